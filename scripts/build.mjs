@@ -1,0 +1,62 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { build } from 'esbuild'
+
+const root = join(import.meta.dirname, '..')
+const dist = join(root, 'dist')
+const list = (folder, options) => readdirSync(join(root, folder), options).map((name) => join(folder, name))
+
+/** Each `<folder>/<name>/index.ts` becomes the subpath export `<prefix>/<name>`. */
+const subpaths = (folder, prefix) =>
+  list(folder)
+    .filter((path) => existsSync(join(root, path, 'index.ts')))
+    .map((path) => ({ in: join(path, 'index.ts'), out: `${prefix}/${basename(path)}` }))
+
+const workers = ['src', 'commands']
+  .flatMap((folder) => list(folder, { recursive: true }))
+  .filter((path) => path.endsWith('.worker.ts'))
+  .map((path) => ({ in: path, out: `workers/${basename(path, '.worker.ts')}` }))
+
+const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  packages: 'external',
+  platform: 'node',
+  target: 'node20',
+  loader: { '.md': 'text' },
+  logLevel: 'warning',
+}
+
+for (const name of existsSync(dist) ? readdirSync(dist) : []) {
+  if (name !== 'types') rmSync(join(dist, name), { recursive: true })
+}
+
+await build({
+  ...shared,
+  entryPoints: [
+    { in: 'src/index.ts', out: 'index' },
+    { in: 'src/hosts/node.ts', out: 'node' },
+    ...subpaths('src/store', 'stores'),
+    ...subpaths('commands', 'resources'),
+    ...workers,
+  ],
+  format: 'esm',
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  outdir: dist,
+})
+
+// The CLI is one CommonJS file, which starts fastest. It loads the server only for the commands that need it.
+await build({
+  ...shared,
+  entryPoints: ['src/hosts/bin.ts'],
+  format: 'cjs',
+  outfile: join(dist, 'verbgate.cjs'),
+  plugins: [
+    {
+      name: 'server-on-demand',
+      setup: (bundler) =>
+        bundler.onResolve({ filter: /^\.\/node\.ts$/ }, () => ({ path: './node.js', external: true })),
+    },
+  ],
+})

@@ -1,0 +1,26 @@
+import { defineConfig } from 'vitest/config'
+
+const root = import.meta.dirname
+
+export default defineConfig({
+  plugins: [
+    {
+      name: 'markdown-as-text',
+      transform: (text, id) => (id.endsWith('.md') ? `export default ${JSON.stringify(text)}` : undefined),
+    },
+  ],
+  resolve: {
+    alias: [
+      { find: /^verbgate$/, replacement: `${root}/src/index.ts` },
+      { find: /^verbgate\/stores\/(.+)$/, replacement: `${root}/src/store/$1/index.ts` },
+      { find: /^verbgate\/resources\/(.+)$/, replacement: `${root}/commands/$1/index.ts` },
+    ],
+  },
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/build.ts',
+    setupFiles: 'test/support/setup.ts',
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+})
