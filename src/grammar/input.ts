@@ -1,0 +1,59 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import { excerpt, invalid } from '../errors.ts'
+import type { Flag, Flags } from './flags.ts'
+import type { JsonObject } from './json.ts'
+import { isStdinWord, type Setting } from './phrase.ts'
+import type { Stdin } from './stdin.ts'
+import { didYouMean } from './suggest.ts'
+import { clip } from './text.ts'
+import { typedValue } from './values.ts'
+
+/** Types each setting, and lays them over the arguments that `--input` gave. */
+export async function collectInput(
+  settings: readonly Setting[],
+  flags: Flags,
+  stdin: Stdin | undefined,
+  given: JsonObject = {},
+): Promise<JsonObject> {
+  const input = new Map(Object.entries(given).map(([key, value]) => [propertyFor(key, flags), value]))
+  const lists = new Map<Flag, unknown[]>()
+  for (const [flag, word] of settings) {
+    const value = isStdinWord(word) ? await fromStdin(flag, stdin) : typedValue(word.text, flag)
+    const list = lists.get(flag) ?? []
+    if (!lists.has(flag) && input.has(flag.property)) throw invalid(`--${flag.name} is given twice`)
+    if (flag.repeats) {
+      for (const item of Array.isArray(value) && !flag.types.has('array') ? value : [value]) list.push(item)
+      lists.set(flag, list)
+    }
+    input.set(flag.property, flag.repeats ? list : value)
+  }
+  return Object.fromEntries(input)
+}
+
+function propertyFor(key: string, flags: Flags): string {
+  const flag = flags.open ? flags.forProperty(key) : flags.named(key)
+  if (flag || flags.open) return flag?.property ?? key
+  const properties = flags.all.map(({ property }) => property)
+  throw invalid(`--input has an unknown argument ${excerpt(key)}${didYouMean(key, properties)}`)
+}
+
+async function fromStdin(flag: Flag, stdin: Stdin | undefined): Promise<unknown> {
+  if (!stdin) {
+    throw invalid(`--${flag.name} - reads stdin, but no stdin was given`, `For a plain dash, write --${flag.name}=-`)
+  }
+  return flag.schema.binary ? stdin.content() : typedValue(await stdin.text(), flag)
+}
+
+/** Runs `input` through its schema, and words any issues in terms of flags. */
+export async function validate<T>(schema: StandardSchemaV1<unknown, T>, input: JsonObject, flags: Flags): Promise<T> {
+  const result = await schema['~standard'].validate(input)
+  if (!result.issues) return result.value
+  const problems = result.issues.slice(0, 5).map(({ path = [], message }) => {
+    const [first, ...deeper] = path.map((step) => String(typeof step === 'object' ? step.key : step))
+    const flag = first === undefined ? undefined : flags.forProperty(first)
+    if (!flag) return clip(message, 400)
+    if (!Object.hasOwn(input, flag.property)) return `--${flag.name} is required`
+    return clip(`${[`--${flag.name}`, ...deeper].join('.')}: ${message}`, 400)
+  })
+  throw invalid([...new Set(problems)].join('; '))
+}

@@ -1,0 +1,113 @@
+import { excerpt, invalid } from '../errors.ts'
+import { type Flag, type Flags, isSwitch } from './flags.ts'
+import { OPTIONS } from './options.ts'
+import { didYouMean } from './suggest.ts'
+import type { Word } from './words.ts'
+
+/** A flag with the word that gives its value. */
+export type Setting = readonly [flag: Flag, value: Word]
+
+export const isFlagWord = ({ text, literal }: Word): boolean => !literal && text.startsWith('--')
+
+export const isStdinWord = ({ text, literal }: Word): boolean => !literal && text === '-'
+
+const literal = (text: string): Word => ({ text, literal: true })
+
+/**
+ * Takes the flags that `flags` knows out of `words`. No value starts with a bare `--`, so the options of every
+ * command can be taken out before the command, and with it the meaning of the other flags, is known.
+ */
+export function takeFlags(words: readonly Word[], flags: Flags): { settings: Setting[]; rest: Word[] } {
+  const settings: Setting[] = []
+  const rest: Word[] = []
+  for (let at = 0, word = words[0]; word; word = words[++at]) {
+    if (isFlagWord(word) && word.text === '--') {
+      return { settings, rest: rest.concat(words.slice(at + 1).map(({ text }) => literal(text))) }
+    }
+    const read = isFlagWord(word) ? readFlag(word.text.slice(2), words[at + 1], flags) : undefined
+    if (read) {
+      settings.push(read.setting)
+      if (read.tookNext) at++
+    } else rest.push(word)
+  }
+  return { settings, rest }
+}
+
+/** Takes out the options that every command has. A flag before one of them keeps its want of a value. */
+export function takeOptions(words: readonly Word[]): { settings: Setting[]; rest: Word[] } {
+  const { settings, rest } = takeFlags(words.map(longHelp), OPTIONS)
+  const gaps = new Set(words.filter((word, at) => isFlagWord(word) && isFlagWord(words[at + 1] ?? literal(''))))
+  return { settings, rest: rest.flatMap((word) => (gaps.has(word) ? [word, GAP] : word)) }
+}
+
+/** Stands where options were taken out, so that the flag before them cannot take the word after them. */
+export const GAP: Word = { text: '-- ', literal: false }
+
+const longHelp = (word: Word, at: number, words: readonly Word[]): Word =>
+  !word.literal && word.text === '-h' && !words.slice(0, at).some(isFlagWord) ? { ...word, text: '--help' } : word
+
+function readFlag(
+  spelling: string,
+  next: Word | undefined,
+  flags: Flags,
+): { setting: Setting; tookNext: boolean } | undefined {
+  const equals = spelling.indexOf('=')
+  const name = equals < 0 ? spelling : spelling.slice(0, equals)
+  const flag = flags.named(name)
+  if (!flag) {
+    const negated = equals < 0 && name.startsWith('no-') ? flags.named(name.slice(3)) : undefined
+    return negated?.types.has('boolean') ? { setting: [negated, literal('false')], tookNext: false } : undefined
+  }
+  if (equals >= 0) return { setting: [flag, literal(spelling.slice(equals + 1))], tookNext: false }
+  if (isSwitch(flag) && next?.text !== 'true' && next?.text !== 'false') {
+    return { setting: [flag, literal('true')], tookNext: false }
+  }
+  if (!next || isFlagWord(next)) {
+    throw invalid(
+      `--${flag.name} has no value`,
+      `For a value that starts with two dashes, join it: --${flag.name}=--value`,
+    )
+  }
+  return { setting: [flag, next], tookNext: true }
+}
+
+/** Assigns every word to a flag of the command, by name or by position, or says which word fits none. */
+export function assignWords(words: readonly Word[], flags: Flags, positional: readonly string[]): Setting[] {
+  const { settings, rest } = takeFlags(words, flags)
+  const bare = rest.filter((word) => word !== GAP)
+  const unknown = bare.find(isFlagWord)
+  if (unknown) throw unknownFlag(unknown.text.slice(2).split('=', 1)[0] ?? '', flags)
+
+  const open = positional
+    .flatMap((property) => flags.forProperty(property) ?? [])
+    .filter((flag) => flag.repeats || !settings.some(([given]) => given === flag))
+  for (const word of bare) {
+    const flag = open[0]
+    if (!word.literal && /^-[A-Za-z]+$/.test(word.text)) throw shortFlag(word.text, flags)
+    if (!flag) throw spareWord(word, words, flags)
+    settings.push([flag, word])
+    if (!flag.repeats) open.shift()
+  }
+  return settings
+}
+
+function unknownFlag(name: string, flags: Flags): Error {
+  const names = [...flags.all, ...OPTIONS.all].map((flag) => flag.name)
+  return invalid(`unknown flag ${excerpt(`--${name}`)}${didYouMean(name, names, '--')}`)
+}
+
+function shortFlag(text: string, flags: Flags): Error {
+  const meant = flags.named(text.slice(1)) ?? flags.all.find((flag) => flag.name[0] === text[1]?.toLowerCase())
+  return invalid(
+    `there are no short flags such as ${excerpt(text)}${meant ? `; did you mean --${meant.name}?` : ''}`,
+    'If it is a value, join it to its flag with =.',
+  )
+}
+
+function spareWord(word: Word, words: readonly Word[], flags: Flags): Error {
+  const shown = flags.all.some((flag) => flag.schema.secret) ? '' : ` ${excerpt(word.text)}`
+  const curly = words.some(({ text, literal }) => !literal && /^[“‘„]/.test(text))
+  return invalid(
+    `a spare word${shown}: ${curly ? 'curly quotes do not quote; use straight ones' : 'quote the value if it has spaces'}`,
+  )
+}

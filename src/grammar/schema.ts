@@ -1,0 +1,79 @@
+import { isObject } from './json.ts'
+
+/** The keywords of JSON Schema that flags and help are drawn from. */
+export interface JsonSchema {
+  [keyword: string]: unknown
+  $ref?: string
+  type?: string | string[]
+  description?: string
+  default?: unknown
+  const?: unknown
+  enum?: unknown[]
+  properties?: Record<string, JsonSchema>
+  required?: string[]
+  additionalProperties?: boolean | JsonSchema
+  items?: JsonSchema
+  anyOf?: JsonSchema[]
+  oneOf?: JsonSchema[]
+  allOf?: JsonSchema[]
+  /** The value is never stored or logged. */
+  secret?: boolean
+  /** The value may be bytes, streamed from stdin. */
+  binary?: boolean
+}
+
+/** `schema` with its local `$ref` followed; keywords beside the reference win. */
+export function resolve(schema: JsonSchema, root: JsonSchema): JsonSchema {
+  let current: JsonSchema = isObject(schema) ? schema : {}
+  for (let hops = 0; typeof current.$ref === 'string' && hops < 16; hops++) {
+    const { $ref, ...rest } = current
+    current = { ...pointee($ref, root), ...rest }
+  }
+  return current
+}
+
+function pointee(reference: string, root: JsonSchema): JsonSchema {
+  let node: unknown = reference.startsWith('#') ? root : undefined
+  for (const step of reference.split('/').slice(1)) {
+    const key = step.replaceAll('~1', '/').replaceAll('~0', '~')
+    node = typeof node === 'object' && node !== null ? Reflect.get(node, key) : undefined
+  }
+  return isObject(node) ? node : {}
+}
+
+/** `schema` and every branch of its unions and intersections, each once. */
+export function branches(schema: JsonSchema, root: JsonSchema): JsonSchema[] {
+  const found: JsonSchema[] = []
+  const queue = new Set([schema])
+  for (const next of queue) {
+    const branch = resolve(next, root)
+    found.push(branch)
+    for (const list of [branch.anyOf, branch.oneOf, branch.allOf]) {
+      if (Array.isArray(list)) for (const item of list) queue.add(item)
+    }
+  }
+  return found
+}
+
+const typeOf = (value: unknown): string => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value)
+
+/** The values that `branch` lists, if it lists any. */
+export const choicesOf = (branch: JsonSchema): unknown[] =>
+  Array.isArray(branch.enum) ? branch.enum : 'const' in branch ? [branch.const] : []
+
+/** The JSON types that a value may have; empty where the schema does not say. */
+export function typesOf(all: readonly JsonSchema[]): Set<string> {
+  return new Set(
+    all.flatMap((branch) => {
+      if (branch.type) return branch.type
+      if (branch.properties) return 'object'
+      return branch.items ? 'array' : choicesOf(branch).map(typeOf)
+    }),
+  )
+}
+
+/** Whether any value under `schema` is marked secret. */
+export function hasSecret(schema: unknown): boolean {
+  if (typeof schema !== 'object' || schema === null) return false
+  return Reflect.get(schema, 'secret') === true || Object.values(schema).some(hasSecret)
+}

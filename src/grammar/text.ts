@@ -1,0 +1,26 @@
+import { invalid } from '../errors.ts'
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
+
+/** Bytes as text, or an error that names `what` they were. */
+export function decodeUtf8(bytes: Uint8Array, what: string): string {
+  try {
+    return UTF8.decode(bytes)
+  } catch {
+    throw invalid(`${what} is not UTF-8 text`)
+  }
+}
+
+/** `dryRun`, `dry_run` and `Dry Run` all become `dry-run`. */
+export const kebab = (name: string): string =>
+  name
+    .replace(/([\p{Ll}\p{N}])(\p{Lu})/gu, '$1-$2')
+    .replace(/(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, '$1-$2')
+    .split(/[^\p{L}\p{N}]+/u)
+    .filter(Boolean)
+    .join('-')
+    .toLowerCase()
+
+/** At most `length` characters, with an ellipsis where some were left off. */
+export const clip = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text
