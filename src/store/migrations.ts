@@ -1,0 +1,126 @@
+import type { Migration, Migrator } from './migrate.ts'
+
+/** The core's own tables; tables.ts describes their rows. */
+export const CORE_MIGRATIONS: readonly Migration[] = [
+  async (migrator) => {
+    await accessTables(migrator)
+    await dispatchTables(migrator)
+    await serviceTables(migrator)
+  },
+]
+
+async function accessTables({ table, index }: Migrator): Promise<void> {
+  await table(
+    'accounts',
+    { id: 'text', kind: 'text', name: 'text', owner_id: 'text', created_at: 'integer', disabled_at: 'integer?' },
+    ['id'],
+  )
+  await index('accounts', ['owner_id', 'name'], { unique: true })
+  await table(
+    'workspaces',
+    {
+      id: 'text',
+      owner_id: 'text',
+      path: 'text',
+      description: 'text',
+      catalog_version: 'integer',
+      created_at: 'integer',
+    },
+    ['id'],
+  )
+  await index('workspaces', ['path'], { unique: true })
+  await index('workspaces', ['owner_id'])
+  await table('members', { space_id: 'text', person_id: 'text', role: 'text', created_at: 'integer' }, [
+    'space_id',
+    'person_id',
+  ])
+  await index('members', ['person_id'])
+  await table(
+    'keys',
+    {
+      id: 'text',
+      hash: 'text',
+      name: 'text',
+      actor_id: 'text',
+      person_id: 'text',
+      parent_id: 'text?',
+      workspace_id: 'text?',
+      scopes: 'text',
+      denials: 'text',
+      rate: 'integer?',
+      expires_at: 'integer?',
+      created_at: 'integer',
+      used_at: 'integer?',
+      revoked_at: 'integer?',
+    },
+    ['id'],
+  )
+  await index('keys', ['hash'], { unique: true })
+  await index('keys', ['parent_id'])
+  await index('keys', ['person_id'])
+  await table(
+    'invites',
+    { id: 'text', hash: 'text', space_id: 'text', role: 'text', agent: 'text?', key_id: 'text', expires_at: 'integer' },
+    ['id'],
+  )
+  await index('invites', ['hash'], { unique: true })
+}
+
+async function dispatchTables({ table, index }: Migrator): Promise<void> {
+  await table(
+    'lessons',
+    { key_id: 'text', session: 'text', playbook: 'text', command: 'text', sent_at: 'integer', expires_at: 'integer' },
+    ['key_id', 'session', 'playbook', 'command'],
+  )
+  await table(
+    'audit',
+    {
+      id: 'text',
+      at: 'integer',
+      workspace_id: 'text',
+      person_id: 'text',
+      actor_id: 'text',
+      actor: 'text',
+      key_id: 'text',
+      resource: 'text',
+      verb: 'text',
+      target: 'text',
+      outcome: 'text',
+      ms: 'integer',
+    },
+    ['id'],
+  )
+  await index('audit', ['workspace_id', 'id'])
+  await table(
+    'idempotency',
+    { key_id: 'text', name: 'text', fingerprint: 'text', blob_id: 'text?', expires_at: 'integer' },
+    ['key_id', 'name'],
+  )
+}
+
+async function serviceTables({ db, store, table, index }: Migrator): Promise<void> {
+  await table(
+    'jobs',
+    {
+      id: 'text',
+      key_id: 'text',
+      command: 'text',
+      state: 'text',
+      output: 'text?',
+      created_at: 'integer',
+      finished_at: 'integer?',
+      lease_until: 'integer',
+    },
+    ['id'],
+  )
+  await index('jobs', ['key_id', 'created_at'])
+  await table('blob_chunks', { blob_id: 'text', seq: 'integer', data: 'blob' }, ['blob_id', 'seq'])
+  await table('blob_expiry', { blob_id: 'text', expires_at: 'integer' }, ['blob_id'])
+  await table(
+    'scheduled',
+    { name: 'text', key: 'text', payload: 'text', due_at: 'integer', attempts: 'integer', lease: 'text?' },
+    ['name', 'key'],
+  )
+  await index('scheduled', ['due_at'])
+  await store.search.create(db)
+}

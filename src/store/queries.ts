@@ -1,0 +1,48 @@
+import type { Compilable, CompiledQuery, Insertable } from 'kysely'
+import type { Db } from './store.ts'
+import type { Tables } from './tables.ts'
+
+/** A Durable Object binds no more values than this to one statement. */
+export const MAX_PARAMETERS = 100
+
+/** Splits a list so that each part fits in one statement, with a few parameters to spare. */
+export function* batches<T>(items: readonly T[], size: number = MAX_PARAMETERS - 10): Generator<T[]> {
+  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size)
+}
+
+/** Inserts any number of rows, all with the same columns. */
+export async function insertAll<T extends keyof Tables>(
+  db: Db,
+  table: T,
+  rows: readonly Insertable<Tables[T]>[],
+): Promise<void> {
+  const perStatement = Math.floor(MAX_PARAMETERS / Object.keys(rows[0] ?? { none: 0 }).length)
+  for (const batch of batches(rows, perStatement)) await db.insertInto(table).values(batch).execute()
+}
+
+const SLOT = '\0slot:'
+
+/**
+ * A query for a hot path: built and compiled once, then run with new values. Its shape must not depend on the
+ * values, which `build` sees only as placeholders.
+ */
+export function prepared<Values extends object, Row>(
+  build: (db: Db, values: Values) => Compilable<Row>,
+): (db: Db, values: Values) => Promise<Row[]> {
+  const placeholders = new Proxy({}, { get: (_, name) => SLOT + String(name) }) as Values
+  const byDialect = new WeakMap<object, CompiledQuery<Row>>()
+  return async (db, values) => {
+    const dialect = db.getExecutor().adapter
+    let query = byDialect.get(dialect)
+    if (!query) {
+      query = build(db, placeholders).compile()
+      byDialect.set(dialect, query)
+    }
+    const parameters = query.parameters.map((parameter) =>
+      typeof parameter === 'string' && parameter.startsWith(SLOT)
+        ? values[parameter.slice(SLOT.length) as keyof Values]
+        : parameter,
+    )
+    return (await db.executeQuery<Row>({ ...query, parameters })).rows
+  }
+}

@@ -1,0 +1,78 @@
+import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely'
+import { SqliteFile } from './file.ts'
+
+/**
+ * Transactions take turns on one handle. A read that comes while one is open goes to a second handle, so it neither
+ * waits nor sees what is not yet committed.
+ */
+export class SqliteDriver implements Driver {
+  readonly #path: string
+  readonly #main: SqliteFile
+  readonly #waiting: (() => void)[] = []
+  #spare: SqliteFile | undefined
+  #holder: DatabaseConnection | undefined
+
+  constructor(path: string) {
+    this.#path = path
+    this.#main = new SqliteFile(path)
+  }
+
+  async init(): Promise<void> {}
+
+  async acquireConnection(): Promise<DatabaseConnection> {
+    const connection: DatabaseConnection = {
+      executeQuery: (query) => this.#execute(connection, query),
+      streamQuery: () => {
+        throw new Error('Results are not streamed: page the query instead')
+      },
+    }
+    return connection
+  }
+
+  async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await this.#takeTurn(connection)
+    this.#main.run('begin immediate')
+  }
+
+  async commitTransaction(): Promise<void> {
+    this.#main.run('commit')
+  }
+
+  async rollbackTransaction(): Promise<void> {
+    // After some failures, such as a full disk, SQLite has rolled back already.
+    if (this.#main.inTransaction) this.#main.run('rollback')
+  }
+
+  async releaseConnection(connection: DatabaseConnection): Promise<void> {
+    if (this.#holder !== connection) return
+    this.#holder = undefined
+    this.#waiting.shift()?.()
+  }
+
+  async destroy(): Promise<void> {
+    this.#spare?.close()
+    this.#main.close()
+  }
+
+  async #execute<Row>(connection: DatabaseConnection, { sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+    if (this.#holder && this.#holder !== connection) {
+      if (this.#path !== ':memory:' && this.#main.onlyReads(sql)) {
+        this.#spare ??= new SqliteFile(this.#path)
+        return this.#spare.run(sql, parameters)
+      }
+      await this.#takeTurn(connection)
+    }
+    return this.#main.run(sql, parameters)
+  }
+
+  #takeTurn(connection: DatabaseConnection): Promise<void> {
+    return new Promise((resolve) => {
+      const take = (): void => {
+        this.#holder = connection
+        resolve()
+      }
+      if (this.#holder) this.#waiting.push(take)
+      else take()
+    })
+  }
+}

@@ -1,0 +1,69 @@
+import { closeSync, openSync } from 'node:fs'
+import Database from 'better-sqlite3'
+import type { QueryResult } from 'kysely'
+import { CommandError } from '../../errors.ts'
+
+const CACHED_STATEMENTS = 500
+
+/** One open handle on the database, which keeps the statements that it has prepared. */
+export class SqliteFile {
+  readonly #database: Database.Database
+  readonly #statements = new Map<string, Database.Statement>()
+
+  constructor(path: string) {
+    // SQLite would make the file readable by everyone; its journal takes the same mode as the file.
+    if (path !== ':memory:') createPrivate(path)
+    this.#database = new Database(path, { timeout: 10_000 })
+    this.#database.pragma('journal_mode = WAL')
+    this.#database.pragma('synchronous = FULL')
+  }
+
+  get inTransaction(): boolean {
+    return this.#database.inTransaction
+  }
+
+  onlyReads(sql: string): boolean {
+    return this.#statement(sql).readonly
+  }
+
+  run<Row>(sql: string, parameters: readonly unknown[] = []): QueryResult<Row> {
+    try {
+      const statement = this.#statement(sql)
+      if (statement.reader) return { rows: statement.all(parameters) as Row[] }
+      return { rows: [], numAffectedRows: BigInt(statement.run(parameters).changes) }
+    } catch (error) {
+      throw explained(error)
+    }
+  }
+
+  close(): void {
+    this.#database.close()
+  }
+
+  #statement(sql: string): Database.Statement {
+    let statement = this.#statements.get(sql)
+    if (!statement) {
+      if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear()
+      statement = this.#database.prepare(sql)
+      this.#statements.set(sql, statement)
+    }
+    return statement
+  }
+}
+
+function createPrivate(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600))
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
+  }
+}
+
+function explained(error: unknown): unknown {
+  if (!(error instanceof Database.SqliteError) || !/^SQLITE_(BUSY|FULL|IOERR)/.test(error.code)) return error
+  return new CommandError('unavailable', `the database cannot be used just now: ${error.message}`, {
+    hint: error.code.startsWith('SQLITE_BUSY') ? 'Try again.' : "Check the server's disk, then try again.",
+    retryable: true,
+    cause: error,
+  })
+}

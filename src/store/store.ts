@@ -1,0 +1,40 @@
+import type { Kysely } from 'kysely'
+import type { Tables } from './tables.ts'
+
+export type Db = Kysely<Tables>
+
+export type ColumnType = 'text' | 'integer' | 'real' | 'blob'
+
+/** A database, with all that differs from one kind to another. Everything else is written once, against `db`. */
+export interface Store {
+  readonly kind: string
+  readonly db: Db
+  /** The SQL for each column type. Text sorts by its bytes, and integers have 64 bits. */
+  readonly columnTypes: Readonly<Record<ColumnType, string>>
+  readonly search: SearchIndex
+  /** Makes the transaction `tx` the only one that holds `name`, until it ends. */
+  lock(tx: Db, name: string): Promise<void>
+  close(): Promise<void>
+}
+
+/** A full-text index over the table `search_documents`, whose rows hold ready-made terms. */
+export interface SearchIndex {
+  /** Creates the table and whatever keeps the index in step with it. */
+  create(tx: Db): Promise<void>
+  /** The best matches first. */
+  query(db: Db, query: IndexQuery): Promise<IndexMatch[]>
+}
+
+export interface IndexQuery {
+  /** A document must be on one of these shelves, each a kind of thing in a workspace. */
+  shelves: readonly string[]
+  terms: readonly string[]
+  match: 'all' | 'any'
+  limit: number
+}
+
+export interface IndexMatch {
+  kind: string
+  ref: string
+  score: number
+}

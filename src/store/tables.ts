@@ -1,0 +1,93 @@
+/**
+ * The rows of every table. A resource adds its own:
+ *
+ *     declare module 'verbgate' {
+ *       interface Tables { notes: { id: string; workspace_id: string; text: string } }
+ *     }
+ *
+ * Times are milliseconds since the epoch, booleans are 0 or 1, and lists are JSON text.
+ */
+export interface Tables {
+  migrations: { owner: string; version: number }
+  /** People, their agents, and orgs. People and orgs share one set of names, and have the `owner_id` ''. */
+  accounts: {
+    id: string
+    kind: 'person' | 'agent' | 'org'
+    name: string
+    owner_id: string
+    created_at: number
+    disabled_at: number | null
+  }
+  workspaces: {
+    id: string
+    owner_id: string
+    path: string
+    description: string
+    /** Rises whenever the resources that are provided in this workspace change. */
+    catalog_version: number
+    created_at: number
+  }
+  /** A space is a workspace or an org. */
+  members: { space_id: string; person_id: string; role: Role; created_at: number }
+  keys: {
+    id: string
+    hash: string
+    name: string
+    actor_id: string
+    person_id: string
+    parent_id: string | null
+    workspace_id: string | null
+    scopes: string
+    denials: string
+    rate: number | null
+    expires_at: number | null
+    created_at: number
+    used_at: number | null
+    revoked_at: number | null
+  }
+  invites: {
+    id: string
+    hash: string
+    space_id: string
+    role: Role
+    agent: string | null
+    key_id: string
+    expires_at: number
+  }
+  /** The playbooks that have reached a caller. `command` is '' once the whole resource is unlocked. */
+  lessons: { key_id: string; session: string; playbook: string; command: string; sent_at: number; expires_at: number }
+  audit: {
+    id: string
+    at: number
+    workspace_id: string
+    person_id: string
+    actor_id: string
+    actor: string
+    key_id: string
+    resource: string
+    verb: string
+    target: string
+    outcome: string
+    /** How long it took; while the outcome is `started`, how long it may take. */
+    ms: number
+  }
+  idempotency: { key_id: string; name: string; fingerprint: string; blob_id: string | null; expires_at: number }
+  jobs: {
+    id: string
+    key_id: string
+    command: string
+    state: 'running' | 'done' | 'failed' | 'cancelled' | 'interrupted'
+    /** Where the result is kept, as JSON. */
+    output: string | null
+    created_at: number
+    finished_at: number | null
+    lease_until: number
+  }
+  blob_chunks: { blob_id: string; seq: number; data: Uint8Array }
+  /** A blob with a row here is deleted when that time comes. */
+  blob_expiry: { blob_id: string; expires_at: number }
+  scheduled: { name: string; key: string; payload: string; due_at: number; attempts: number; lease: string | null }
+  search_documents: { shelf: string; kind: string; ref: string; title: string; body: string }
+}
+
+export type Role = 'viewer' | 'member' | 'admin' | 'owner'
