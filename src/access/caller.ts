@@ -1,0 +1,39 @@
+import type { Role } from '../store/tables.ts'
+
+/** What a key allows, before the person's role is counted. */
+export interface Rights {
+  scopes: readonly string[]
+  /** Canonical names of resources or commands. */
+  denials: readonly string[]
+  /** The one workspace that it may act in, or null for all of the person's. */
+  workspaceId: string | null
+  /** Calls a minute, or null for no limit. */
+  rate: number | null
+  expiresAt: number | null
+}
+
+export interface Workspace {
+  id: string
+  /** `/owner/slug` */
+  path: string
+  /** The role there of the person behind the key. */
+  role: Role
+  catalogVersion: number
+}
+
+/** Who is calling, as things stood when the key was checked. */
+export interface Caller {
+  key: Rights & { id: string }
+  actor: { id: string; name: string; kind: 'person' | 'agent' }
+  /** The actor, or the person who owns it. */
+  person: { id: string; name: string }
+  /** The workspace that the key is bound to, while the person has a role there. */
+  home: Workspace | undefined
+  /** Whatever the gateway's own `authenticate` returned for handlers. */
+  data?: unknown
+  /** The same caller, checked again. */
+  current(): Promise<Caller>
+}
+
+/** Holds the playbooks as files. Every key may read it and none may write. */
+export const LIBRARY: Workspace = { id: 'library', path: '/system/library', role: 'viewer', catalogVersion: 0 }

@@ -1,0 +1,44 @@
+export { z } from 'zod'
+export { type Caller, LIBRARY, type Rights, type Workspace } from './access/caller.ts'
+export type { Authenticate, Identity } from './access/external.ts'
+export * as access from './access/index.ts'
+export { CommandError, conflict, type ErrorCode, excerpt, forbidden, invalid, notFound } from './errors.ts'
+export { createGateway, type Gateway, type GatewayOptions, type RunOptions } from './gateway.ts'
+export { isObject, type JsonObject, parseJson } from './grammar/json.ts'
+export type { JsonSchema } from './grammar/schema.ts'
+export { bytesOf, type Content, isStream } from './grammar/stdin.ts'
+export { didYouMean } from './grammar/suggest.ts'
+export { clip, decodeUtf8, kebab } from './grammar/text.ts'
+export { quote } from './grammar/words.ts'
+export { newId, orderedId, sha256 } from './ids.ts'
+export { LIMITS } from './limits.ts'
+export type { Log } from './log.ts'
+export { type LibraryFile, libraryFiles } from './manual/playbooks.ts'
+export type { Catalog, Entry } from './registry/catalog.ts'
+export { type Command, type CommandDefinition, command, type Effect, type Schema } from './registry/command.ts'
+export type { Background, Context, Event, Progress, Tx } from './registry/context.ts'
+export {
+  content,
+  isoTime,
+  isoTimeOrNull,
+  offsetOf,
+  type Page,
+  page,
+  pageOf,
+  paging,
+  secret,
+  slicePage,
+  time,
+} from './registry/fields.ts'
+export { type Answer, type Block, type Download, type Reply, reply } from './registry/reply.ts'
+export { type Found, type Kind, type Resource, type ResourceDefinition, resource } from './registry/resource.ts'
+export { auditTrail } from './services/audit.ts'
+export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob } from './services/blobs.ts'
+export * as jobs from './services/jobs/records.ts'
+export type { Pool, WorkerTask } from './services/pool.ts'
+export { INDEXED_CHARS, type SearchDocument, type SearchHit } from './services/search/index.ts'
+export { documentTerms, queryTerms, snippet } from './services/search/terms.ts'
+export type { Migration } from './store/migrate.ts'
+export { batches, insertAll, prepared } from './store/queries.ts'
+export type { Db, Store } from './store/store.ts'
+export type { Role, Tables } from './store/tables.ts'

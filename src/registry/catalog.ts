@@ -1,0 +1,96 @@
+import { excerpt, invalid } from '../errors.ts'
+import { didYouMean } from '../grammar/suggest.ts'
+import { kebab } from '../grammar/text.ts'
+import type { Command, Reach } from './command.ts'
+import type { Resource } from './resource.ts'
+
+/** A command in its place. */
+export interface Entry {
+  /** The canonical name, such as `drive delete`: what scopes, denials and the audit log go by. */
+  name: string
+  resource: Resource
+  command: Command
+  /** A full scope such as `drive:write`, or `any` or `admin`. */
+  scope: string
+  reach: Reach
+}
+
+interface Verbs {
+  entries: readonly Entry[]
+  byWord: ReadonlyMap<string, Entry>
+}
+
+const verbsByResource = new WeakMap<Resource, Verbs>()
+
+function verbsOf(resource: Resource): Verbs {
+  let verbs = verbsByResource.get(resource)
+  if (!verbs) {
+    const entries = resource.commands.map((command) => entryFor(resource, command))
+    const aliases = entries.flatMap((entry) => (entry.command.aliases ?? []).map((alias) => [alias, entry] as const))
+    verbs = { entries, byWord: new Map([...aliases, ...entries.map((entry) => [entry.command.verb, entry] as const)]) }
+    verbsByResource.set(resource, verbs)
+  }
+  return verbs
+}
+
+function entryFor(resource: Resource, command: Command): Entry {
+  const level = command.effect === 'read' ? 'read' : 'write'
+  const declared = command.scope ?? resource.scope ?? resource.name
+  const family = typeof declared === 'string' ? declared : declared[level]
+  return {
+    name: `${resource.name} ${command.verb}`.trimEnd(),
+    resource,
+    command,
+    scope: family === 'any' || family === 'admin' ? family : `${family}:${level}`,
+    reach: command.reach ?? resource.reach ?? 'workspace',
+  }
+}
+
+export const entriesOf = (resource: Resource): readonly Entry[] => verbsOf(resource).entries
+
+/** The command that `word` names: by its verb, an alias, or another spelling. `''` names a resource's only command. */
+export function findVerb(resource: Resource, word: string): Entry | undefined {
+  const { byWord } = verbsOf(resource)
+  return byWord.get(word) ?? (word.length < 200 ? byWord.get(kebab(word)) : undefined)
+}
+
+export function requireVerb(resource: Resource, word: string): Entry {
+  const entry = findVerb(resource, word)
+  if (entry) return entry
+  const verbs = resource.commands.map(({ verb }) => verb)
+  throw invalid(
+    `${resource.name} has no verb ${excerpt(word)}${didYouMean(word, verbs)}`,
+    `usage: ${resource.name} ${verbs.length > 30 ? `<verb>; "help ${resource.name}" lists them` : verbs.join('|')}`,
+  )
+}
+
+/** The resources that exist in one place: the gateway's own, and any that are provided in a workspace. */
+export class Catalog {
+  /** The gateway's name, which may start a command line. */
+  readonly name: string
+  readonly resources: readonly Resource[]
+  readonly #byName: ReadonlyMap<string, Resource>
+
+  constructor(name: string, resources: readonly Resource[]) {
+    this.name = name
+    this.resources = resources
+    this.#byName = new Map(resources.map((resource) => [resource.name, resource]))
+  }
+
+  find(name: string): Resource | undefined {
+    return this.#byName.get(name)
+  }
+
+  require(name: string): Resource {
+    const resource = this.find(name)
+    if (resource) return resource
+    throw invalid(
+      `there is no resource ${excerpt(name)}${didYouMean(name, this.#byName.keys())}`,
+      'usage: <resource> <verb> [--flag value]; "help" lists the resources, and "help <words>" searches their commands',
+    )
+  }
+
+  entries(): Entry[] {
+    return this.resources.flatMap(entriesOf)
+  }
+}

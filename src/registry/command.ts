@@ -1,0 +1,74 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
+import { Flags } from '../grammar/flags.ts'
+import { OPTIONS } from '../grammar/options.ts'
+import { hasSecret, type JsonSchema } from '../grammar/schema.ts'
+import type { Role } from '../store/tables.ts'
+import type { Context } from './context.ts'
+import type { Reply } from './reply.ts'
+
+export type Effect = 'read' | 'write' | 'destructive'
+
+/** A Zod schema, or any other that can validate and give its JSON Schema. */
+export type Schema<T = unknown> = StandardSchemaV1<unknown, T> & StandardJSONSchemaV1<unknown, T>
+
+export interface CommandDefinition<Input = unknown, Output = unknown> {
+  verb: string
+  aliases?: readonly string[]
+  /** One line, for lists and search. */
+  summary: string
+  /** More for `--help`: limits, and the errors that are particular to this verb. */
+  details?: string
+  effect: Effect
+  input: Schema<Input>
+  /** The properties that may be given without their flag, in order. An array takes all the words that are left. */
+  positional?: readonly string[]
+  output?: Schema<Output>
+  examples?: readonly string[]
+  /** Replaces the resource's scope for this verb. */
+  scope?: string
+  /** The least role in the workspace. By default a viewer may read, and a member may write. */
+  role?: Role
+  /** Replaces the resource's `reach` for this verb. */
+  reach?: Reach
+  /** It changes something outside the database, so it is audited as started before it runs. */
+  outside?: boolean
+  /** What the audit log says it acted on. By default the input's `id`, `path` or `name`; never put content here. */
+  target?(input: Input): string
+  run(input: Input, context: Context): Returned<NoInfer<Output>> | Promise<Returned<NoInfer<Output>>>
+  /** The text form of the result. By default a table for a list, and `key: value` lines for an object. */
+  render?(output: NoInfer<Output>, input: Input): string
+}
+
+type Returned<Output> = Output | Reply<Output>
+
+/**
+ * Where a command acts. `workspace`: in one, which it needs. `anywhere`: with or without one.
+ * `installation`: beyond any one workspace, so a key that is bound to one is refused.
+ */
+export type Reach = 'workspace' | 'anywhere' | 'installation'
+
+export type Command = Readonly<CommandDefinition>
+
+/** Defines a verb. This one definition gives it parsing, validation, help, its scope check, the gate and completion. */
+export const command = <Input, Output = unknown>(definition: CommandDefinition<Input, Output>): Command => definition
+
+export interface Contract {
+  flags: Flags
+  output: JsonSchema | undefined
+  returnsSecret: boolean
+}
+
+const contracts = new WeakMap<Command, Contract>()
+
+/** What a command's schemas imply, worked out on first use. */
+export function contractOf(command: Command): Contract {
+  let contract = contracts.get(command)
+  if (!contract) {
+    const options = { target: 'draft-2020-12', libraryOptions: { unrepresentable: 'any' } }
+    const output = command.output?.['~standard'].jsonSchema.output(options) as JsonSchema | undefined
+    const flags = new Flags(command.input['~standard'].jsonSchema.input(options) as JsonSchema, OPTIONS)
+    contract = { flags, output, returnsSecret: hasSecret(output) }
+    contracts.set(command, contract)
+  }
+  return contract
+}

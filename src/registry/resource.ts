@@ -1,0 +1,75 @@
+import type { Workspace } from '../access/caller.ts'
+import type { Migration } from '../store/migrate.ts'
+import type { Command, Reach } from './command.ts'
+import type { Background, Context, Event, Tx } from './context.ts'
+
+export interface ResourceDefinition {
+  /** The first word of its commands, in kebab-case. */
+  name: string
+  summary: string
+  /**
+   * Its scope family, by default its name: reads need `<family>:read` and the rest `<family>:write`.
+   * `any` lets every key in, and `admin` only that scope.
+   */
+  scope?: string | { read: string; write: string }
+  /** By default `workspace`. */
+  reach?: Reach
+  /** Advice to an agent, as Markdown of at most 6,000 characters. Needed if any verb is destructive. */
+  playbook?: string
+  commands: readonly Command[]
+  migrations?: readonly Migration[]
+  /** The kinds of thing that it puts in the search index. */
+  kinds?: Readonly<Record<string, Kind>>
+  /** Handlers by event type, or `*` for all. They run in the transaction that emitted the event. */
+  on?: Readonly<Record<string, (event: Event, tx: Tx) => Promise<void>>>
+  /** Background work by name, for `tx.schedule`. Names are shared by all resources, so start them with your own. */
+  work?: Readonly<Record<string, Work>>
+  /** If it lacks a provider or a host feature: what to set. It is then left out of the index. */
+  unavailable?: string
+  /** More resources, which exist only in this workspace. Asked again after a `tx.catalogChanged()` there. */
+  provide?(workspace: Workspace, background: Background): Promise<readonly Resource[]>
+  /** Runs once the tables are ready and before the first command. An error stops the gateway from starting. */
+  start?(background: Background): Promise<void>
+  close?(): Promise<void>
+}
+
+export interface Kind {
+  /** The verb that a key must be able to run before it is shown things of this kind. */
+  readBy: string
+  /** Describes those of the matches that this caller may see. */
+  show(refs: readonly string[], query: string, context: Context): Promise<Found[]>
+}
+
+export interface Found {
+  ref: string
+  title?: string
+  snippet?: string
+}
+
+export interface Work {
+  /** Runs on one node at a time, at least once. If it throws, it is tried again later, each time after a longer wait. */
+  run(payload: unknown, background: Background): Promise<void>
+  /** Also runs by itself this often. */
+  everyMs?: number
+}
+
+export type Resource = Readonly<ResourceDefinition>
+
+export const PLAYBOOK_CHARS = 6000
+
+/** Defines a resource: a name, its verbs, and whatever they need. */
+export function resource(definition: ResourceDefinition): Resource {
+  const { name, playbook = '', commands } = definition
+  const fault = (problem: string): Error => new TypeError(`The resource "${name}" ${problem}`)
+  if (!/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name)) throw fault('needs a name in kebab-case')
+  if (playbook.length > PLAYBOOK_CHARS) throw fault(`has a playbook of over ${PLAYBOOK_CHARS} characters`)
+  if (!playbook.trim() && commands.some(({ effect }) => effect === 'destructive')) {
+    throw fault('has a destructive verb, so it needs a playbook')
+  }
+  const verbs = new Set<string>()
+  for (const { verb } of commands) {
+    if (verbs.has(verb)) throw fault(`has the verb "${verb}" twice`)
+    verbs.add(verb)
+  }
+  return { ...definition, playbook: playbook.trim() }
+}

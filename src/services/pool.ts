@@ -1,0 +1,14 @@
+/** A function in a file named `<name>.worker.ts`, as its default export. */
+export interface WorkerTask<Input, Output> {
+  /** That name, or the `file:` URL of a JavaScript module of your own. */
+  name: string
+  /** Loads it in this thread, on a host that has no other. */
+  load(): Promise<{ default: (input: Input) => Output | Promise<Output> }>
+}
+
+/** Runs work that could otherwise stall every caller. */
+export interface Pool {
+  /** `owner` is the key that asks: one key's tasks take turns, so that it cannot fill the pool. */
+  run<Input, Output>(task: WorkerTask<Input, Output>, input: Input, owner: string, signal: AbortSignal): Promise<Output>
+  close(): Promise<void>
+}

@@ -1,0 +1,61 @@
+import { stemmer } from 'stemmer'
+
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}ー`
+const WORD = new RegExp(
+  String.raw`([${UNSPACED}]{1,200})|(?:(?![${UNSPACED}])[\p{L}\p{N}\p{M}]){1,64}(?:\+\+|#(?!\w))?`,
+  'gu',
+)
+
+/** How often one term counts in a document. More would add size and little to its rank. */
+const REPEATS = 3
+
+const fold = (text: string): string =>
+  text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .normalize('NFC')
+    .toLowerCase()
+
+/** Scripts without spaces are searched by overlapping pairs. A document also has each character, for one-letter queries. */
+function pairsOf(run: string, withSingles: boolean): string[] {
+  const chars = [...run]
+  const pairs = chars.slice(1).map((char, at) => chars[at] + char)
+  return withSingles || pairs.length === 0 ? [...chars, ...pairs] : pairs
+}
+
+/** The distinct terms of a query. Every store is fed by this one tokenizer, so all of them match alike. */
+export function queryTerms(query: string): string[] {
+  const words = [...fold(query).matchAll(WORD)]
+  return [...new Set(words.flatMap(([word, run]) => (run ? pairsOf(run, false) : stemmer(word))))]
+}
+
+/** The terms of a document, each at most a few times. */
+export function documentTerms(text: string): string[] {
+  const counts = new Map<string, number>()
+  const terms: string[] = []
+  for (const [word, run] of fold(text).matchAll(WORD)) {
+    for (const term of run ? pairsOf(run, true) : [word]) {
+      const count = counts.get(term) ?? 0
+      if (count === REPEATS) continue
+      counts.set(term, count + 1)
+      terms.push(run ? term : stemmer(term))
+    }
+  }
+  return terms
+}
+
+/** The line of `text` that has most of the query's terms, cut to about `length` around the first of them. */
+export function snippet(text: string, query: string, length = 160): string {
+  // A stem need not be a prefix of its word ("happy" gives "happi"), but all before its last letter is.
+  const needles = queryTerms(query).map((term) => (term.length > 3 ? term.slice(0, -1) : term))
+  let best = { line: '', found: -1, at: 0 }
+  for (const [line] of text.matchAll(/[^\r\n]+/g)) {
+    const folded = fold(line)
+    const places = needles.map((needle) => folded.indexOf(needle)).filter((at) => at >= 0)
+    if (places.length > best.found) best = { line, found: places.length, at: places[0] ?? 0 }
+    if (best.found === needles.length) break
+  }
+  const start = best.line.length > length ? Math.max(0, best.at - length / 4) : 0
+  const cut = best.line.slice(start, start + length).toWellFormed()
+  return `${start > 0 ? '…' : ''}${cut.trim()}${start + length < best.line.length ? '…' : ''}`
+}

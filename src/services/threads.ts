@@ -1,0 +1,57 @@
+import { createRequire } from 'node:module'
+import type { Piscina } from 'piscina'
+import { invalid } from '../errors.ts'
+import type { Pool, WorkerTask } from './pool.ts'
+
+const THREADS = 4
+const LANES_PER_OWNER = 2
+const HEAP_MB = 512
+
+/** Worker threads that start on first use and end when idle. An aborted task's thread is killed. */
+export class ThreadPool implements Pool {
+  readonly #lanes = new Map<string, Promise<unknown>>()
+  #piscina: Promise<Piscina> | undefined
+  #turn = 0
+
+  run<Input, Output>(
+    task: WorkerTask<Input, Output>,
+    input: Input,
+    owner: string,
+    signal: AbortSignal,
+  ): Promise<Output> {
+    const lanes = Array.from({ length: LANES_PER_OWNER }, (_, number) => `${number} ${owner}`)
+    const lane = lanes.find((name) => !this.#lanes.has(name)) ?? lanes[this.#turn++ % LANES_PER_OWNER] ?? owner
+    const result = Promise.resolve(this.#lanes.get(lane)).then(() => this.#start(task, input, signal))
+    const done: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#lanes.get(lane) === done && this.#lanes.delete(lane))
+    this.#lanes.set(lane, done)
+    return result
+  }
+
+  async close(): Promise<void> {
+    await (await this.#piscina)?.destroy()
+  }
+
+  async #start<Input, Output>({ name }: WorkerTask<Input, Output>, input: Input, signal: AbortSignal): Promise<Output> {
+    this.#piscina ??= import('piscina').then(
+      ({ Piscina }) =>
+        new Piscina({
+          minThreads: 0,
+          maxThreads: THREADS,
+          idleTimeout: 60_000,
+          env: {},
+          execArgv: [],
+          resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
+        }),
+    )
+    const filename = name.startsWith('file:') ? name : createRequire(import.meta.url).resolve(`#workers/${name}`)
+    try {
+      return await (await this.#piscina).run(input, { filename, signal })
+    } catch (error) {
+      signal.throwIfAborted()
+      if ((error as NodeJS.ErrnoException).code !== 'ERR_WORKER_OUT_OF_MEMORY') throw error
+      throw invalid(`the work needs more than ${HEAP_MB} MB of memory`, 'Ask for less at a time.')
+    }
+  }
+}
