@@ -31,13 +31,24 @@ export {
   time,
 } from './registry/fields.ts'
 export { type Answer, type Block, type Download, type Reply, reply } from './registry/reply.ts'
-export { type Found, type Kind, type Resource, type ResourceDefinition, resource } from './registry/resource.ts'
+export {
+  type BriefSection,
+  type Found,
+  type Kind,
+  type Resource,
+  type ResourceDefinition,
+  resource,
+} from './registry/resource.ts'
 export { auditTrail } from './services/audit.ts'
 export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob } from './services/blobs.ts'
 export * as jobs from './services/jobs/records.ts'
+export type { Link, LinkChange, Relation } from './services/links.ts'
+export * as links from './services/links.ts'
 export type { Pool, WorkerTask } from './services/pool.ts'
-export { INDEXED_CHARS, type SearchDocument, type SearchHit } from './services/search/index.ts'
+export { INDEXED_CHARS, type SearchDocument, type SearchHit, type Similar } from './services/search/index.ts'
 export { documentTerms, queryTerms, snippet } from './services/search/terms.ts'
+export type { Shown, Thing } from './services/things.ts'
+export * as things from './services/things.ts'
 export type { Migration } from './store/migrate.ts'
 export { batches, insertAll, prepared } from './store/queries.ts'
 export type { Db, Store } from './store/store.ts'

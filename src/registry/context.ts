@@ -3,7 +3,7 @@ import type { Content } from '../grammar/stdin.ts'
 import type { Log } from '../log.ts'
 import type { StagedBlob } from '../services/blobs.ts'
 import type { WorkerTask } from '../services/pool.ts'
-import type { SearchDocument, SearchHit, SearchQuery } from '../services/search/index.ts'
+import type { SearchDocument, SearchHit, SearchQuery, Similar } from '../services/search/index.ts'
 import type { Db, Store } from '../store/store.ts'
 import type { Catalog } from './catalog.ts'
 import type { Answer } from './reply.ts'
@@ -39,6 +39,8 @@ export interface Context {
   run(line: string | readonly string[], options?: { stdin?: Content }): Promise<Answer>
   /** Searches this workspace, among the kinds of thing that the caller may read. */
   search(query: SearchQuery): Promise<SearchHit[]>
+  /** As `search`, but by meaning too: it fuses vector and keyword ranks, and by default matches `any` of the words. */
+  similar(query: SearchQuery): Promise<Similar>
   /** Runs heavy work on another thread, which is killed if the command ends first. */
   offload<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output>
   /** Tells a caller who asked for it how far the command is. */

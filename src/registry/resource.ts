@@ -1,4 +1,5 @@
 import type { Workspace } from '../access/caller.ts'
+import type { LinkChange } from '../services/links.ts'
 import type { Migration } from '../store/migrate.ts'
 import type { Command, Reach } from './command.ts'
 import type { Background, Context, Event, Tx } from './context.ts'
@@ -18,8 +19,12 @@ export interface ResourceDefinition {
   playbook?: string
   commands: readonly Command[]
   migrations?: readonly Migration[]
-  /** The kinds of thing that it puts in the search index. */
+  /** The kinds of thing that it keeps, for search, links and mentions. */
   kinds?: Readonly<Record<string, Kind>>
+  /** Its part of `workspace brief`, for a key that can run the verb `readBy`. */
+  brief?: { readBy: string; sections(context: Context): Promise<BriefSection[]> }
+  /** A sentence for the pinned prompt of a key that can run any of its verbs. */
+  pinned?: string
   /** Handlers by event type, or `*` for all. They run in the transaction that emitted the event. */
   on?: Readonly<Record<string, (event: Event, tx: Tx) => Promise<void>>>
   /** Background work by name, for `tx.schedule`. Names are shared by all resources, so start them with your own. */
@@ -36,14 +41,32 @@ export interface ResourceDefinition {
 export interface Kind {
   /** The verb that a key must be able to run before it is shown things of this kind. */
   readBy: string
-  /** Describes those of the matches that this caller may see. */
+  /** Describes those of at most 90 things that exist and that this caller may see. `query` is '' outside a search. */
   show(refs: readonly string[], query: string, context: Context): Promise<Found[]>
+  /** The ref of what a user typed, if it is one of these and the caller may see it. Needed for `link add`. */
+  resolve?(typed: string, context: Context): Promise<string | undefined>
+  /** Runs once a user's link to or from one of these is added or removed, in that transaction. Throw to refuse it. */
+  linked?(change: LinkChange, tx: Tx, context: Context): Promise<void>
+  /** Its things can be ordered by `blocks` links among themselves, which `linked` then vets. */
+  ordered?: boolean
 }
 
 export interface Found {
   ref: string
+  /** What users call it, such as `WEB-57`. By default `<kind>:<ref>`. */
+  id?: string
   title?: string
+  status?: string
   snippet?: string
+}
+
+export interface BriefSection {
+  /** Such as `Ready`. A section with no items is left out. */
+  title: string
+  /** A few short lines, the most pressing first. */
+  items: string[]
+  /** The command that lists the rest, if there are more. */
+  more?: string
 }
 
 export interface Work {

@@ -122,5 +122,19 @@ async function serviceTables({ db, store, table, index }: Migrator): Promise<voi
     ['name', 'key'],
   )
   await index('scheduled', ['due_at'])
+  await table(
+    'links',
+    {
+      workspace_id: 'text',
+      from_kind: 'text',
+      from_ref: 'text',
+      relation: 'text',
+      to_kind: 'text',
+      to_ref: 'text',
+      created_at: 'integer',
+    },
+    ['workspace_id', 'from_kind', 'from_ref', 'relation', 'to_kind', 'to_ref'],
+  )
+  await index('links', ['workspace_id', 'to_kind', 'to_ref', 'relation'])
   await store.search.create(db)
 }

@@ -87,6 +87,15 @@ export interface Tables {
   /** A blob with a row here is deleted when that time comes. */
   blob_expiry: { blob_id: string; expires_at: number }
   scheduled: { name: string; key: string; payload: string; due_at: number; attempts: number; lease: string | null }
+  links: {
+    workspace_id: string
+    from_kind: string
+    from_ref: string
+    relation: string
+    to_kind: string
+    to_ref: string
+    created_at: number
+  }
   search_documents: { shelf: string; kind: string; ref: string; title: string; body: string }
 }
 

@@ -1,11 +1,10 @@
-import { may } from '../../access/authorize.ts'
 import { excerpt, invalid } from '../../errors.ts'
 import { sha256 } from '../../ids.ts'
-import { findVerb } from '../../registry/catalog.ts'
 import type { Context } from '../../registry/context.ts'
-import type { Found, Kind } from '../../registry/resource.ts'
+import type { Found } from '../../registry/resource.ts'
 import { batches, insertAll } from '../../store/queries.ts'
 import type { Db, Store } from '../../store/store.ts'
+import { readableKinds } from '../things.ts'
 import { documentTerms, queryTerms } from './terms.ts'
 
 export interface SearchDocument {
@@ -29,6 +28,12 @@ export interface SearchQuery {
 export interface SearchHit extends Found {
   kind: string
   score: number
+}
+
+export interface Similar {
+  hits: SearchHit[]
+  /** Null if meaning counted in full. Otherwise a sentence for the user, which says why it did not. */
+  fallback: string | null
 }
 
 export const INDEXED_CHARS = 1_000_000
@@ -71,18 +76,6 @@ export async function index(tx: Db, workspaceId: string, documents: readonly Sea
   }
 }
 
-/** The kinds of thing that this caller may be shown. */
-function readableKinds({ catalog, caller, workspace }: Context): Map<string, Kind> {
-  const kinds = new Map<string, Kind>()
-  for (const resource of catalog.resources) {
-    for (const [name, kind] of Object.entries(resource.kinds ?? {})) {
-      const entry = findVerb(resource, kind.readBy)
-      if (entry && may(caller, entry, workspace)) kinds.set(name, kind)
-    }
-  }
-  return kinds
-}
-
 export async function search(store: Store, context: Context, query: SearchQuery): Promise<SearchHit[]> {
   const readable = readableKinds(context)
   const kinds = query.kinds ?? [...readable.keys()]
@@ -111,4 +104,9 @@ export async function search(store: Store, context: Context, query: SearchQuery)
     }
   }
   return hits.sort((a, b) => b.score - a.score).slice(0, query.limit)
+}
+
+export async function similar(store: Store, context: Context, query: SearchQuery): Promise<Similar> {
+  const hits = await search(store, context, { match: 'any', ...query })
+  return { hits, fallback: 'Ranked by keywords: no embedding model is configured.' }
 }

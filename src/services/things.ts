@@ -1,0 +1,77 @@
+import { may } from '../access/authorize.ts'
+import { excerpt, invalid, notFound } from '../errors.ts'
+import { findVerb } from '../registry/catalog.ts'
+import type { Context } from '../registry/context.ts'
+import type { Found, Kind, Resource } from '../registry/resource.ts'
+import { batches } from '../store/queries.ts'
+
+/** Something that a resource keeps, named by one of its `kinds`. */
+export interface Thing {
+  kind: string
+  ref: string
+}
+
+export interface Shown extends Thing, Found {
+  /** What a user types for it where any kind of thing is taken. */
+  id: string
+}
+
+/** A thing as the subject of an event. */
+export const subjectOf = ({ kind, ref }: Thing): string => `${kind}:${ref}`
+
+export function fromSubject(subject: string): Thing {
+  const colon = subject.indexOf(':')
+  return { kind: subject.slice(0, Math.max(0, colon)), ref: subject.slice(colon + 1) }
+}
+
+export function mayRun({ caller, workspace }: Context, resource: Resource, verb: string): boolean {
+  const entry = findVerb(resource, verb)
+  return entry !== undefined && may(caller, entry, workspace)
+}
+
+/** The kinds of thing that this caller may be shown. */
+export function readableKinds(context: Context): Map<string, Kind> {
+  return new Map(
+    context.catalog.resources.flatMap((resource) =>
+      Object.entries(resource.kinds ?? {}).filter(([, kind]) => mayRun(context, resource, kind.readBy)),
+    ),
+  )
+}
+
+/** Describes those of the things that this caller may see, by `subjectOf`. */
+export async function show(context: Context, things: readonly Thing[], query = ''): Promise<Map<string, Shown>> {
+  const shown = new Map<string, Shown>()
+  for (const [kind, definition] of readableKinds(context)) {
+    const refs = new Set(things.filter((thing) => thing.kind === kind).map(({ ref }) => ref))
+    for (const batch of batches([...refs])) {
+      for (const found of await definition.show(batch, query, context)) {
+        const subject = subjectOf({ kind, ref: found.ref })
+        shown.set(subject, { kind, ...found, id: found.id ?? subject })
+      }
+    }
+  }
+  return shown
+}
+
+/** The one thing that a user means by `kind:name`, or by a name alone. */
+export async function resolve(context: Context, typed: string): Promise<Thing> {
+  const kinds = [...readableKinds(context)].filter(([, kind]) => kind.resolve)
+  const qualified = fromSubject(typed)
+  const named = kinds.filter(([kind]) => kind === qualified.kind)
+  const name = (named.length > 0 ? qualified.ref : typed).trim()
+  const matches: Thing[] = []
+  for (const [kind, definition] of named.length > 0 ? named : kinds) {
+    const ref = await definition.resolve?.(name, context)
+    if (ref !== undefined) matches.push({ kind, ref })
+  }
+  const [match, ...others] = matches
+  if (!match) {
+    const hint = `Give its id, or kind:name with one of: ${kinds.map(([kind]) => kind).join(', ')}.`
+    throw notFound(`nothing is called ${excerpt(typed)}`, hint)
+  }
+  if (others.length > 0) {
+    const choices = matches.map(({ kind }) => excerpt(`${kind}:${name}`))
+    throw invalid(`${excerpt(typed)} names more than one thing`, `Write ${choices.join(' or ')}.`)
+  }
+  return match
+}
