@@ -1,4 +1,5 @@
 import type { Compilable, CompiledQuery, Insertable } from 'kysely'
+import { invalid } from '../errors.ts'
 import type { Db } from './store.ts'
 import type { Tables } from './tables.ts'
 
@@ -19,6 +20,16 @@ export async function insertAll<T extends keyof Tables>(
   const perStatement = Math.floor(MAX_PARAMETERS / Object.keys(rows[0] ?? { none: 0 }).length)
   for (const batch of batches(rows, perStatement)) await db.insertInto(table).values(batch).execute()
 }
+
+/** PostgreSQL cannot hold a NUL in text. No store takes one, so that any backup can be restored anywhere. */
+export function refuseNul(parameters: readonly unknown[]): void {
+  if (parameters.some((value) => typeof value === 'string' && value.includes('\0'))) {
+    throw invalid('text cannot hold a NUL character', 'Take it out, or keep the content as a file in the drive.')
+  }
+}
+
+/** The name of a table or column, as SQL. */
+export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`
 
 const SLOT = '\0slot:'
 

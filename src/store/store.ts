@@ -14,7 +14,23 @@ export interface Store {
   readonly search: SearchIndex
   /** Makes the transaction `tx` the only one that holds `name`, until it ends. */
   lock(tx: Db, name: string): Promise<void>
+  /** For backups. A store that cannot hold a view still while others write has none. */
+  snapshot?(): Promise<Snapshot>
   close(): Promise<void>
+}
+
+/** Every table as it stood at one moment. It holds no writer up. */
+export interface Snapshot {
+  /** Without what the store derives for itself: its indexes, and the ids that it assigns. */
+  tables: readonly SnapshotTable[]
+  close(): Promise<void>
+}
+
+export interface SnapshotTable {
+  name: string
+  columns: readonly string[]
+  /** One table is read at a time. */
+  rows(): AsyncIterable<Record<string, unknown>> | Iterable<Record<string, unknown>>
 }
 
 /** A full-text index over the table `search_documents`, whose rows hold ready-made terms. */

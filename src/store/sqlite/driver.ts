@@ -1,5 +1,7 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely'
+import type { Snapshot } from '../store.ts'
 import { SqliteFile } from './file.ts'
+import { snapshotOf } from './snapshot.ts'
 
 /**
  * Transactions take turns on one handle. A read that comes while one is open goes to a second handle, so it neither
@@ -47,6 +49,17 @@ export class SqliteDriver implements Driver {
     if (this.#holder !== connection) return
     this.#holder = undefined
     this.#waiting.shift()?.()
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    // Between transactions, or a copy would hold half of one.
+    const connection = await this.acquireConnection()
+    await this.#takeTurn(connection)
+    try {
+      return snapshotOf(this.#main.reader())
+    } finally {
+      await this.releaseConnection(connection)
+    }
   }
 
   async destroy(): Promise<void> {

@@ -2,6 +2,7 @@ import { closeSync, openSync } from 'node:fs'
 import Database from 'better-sqlite3'
 import type { QueryResult } from 'kysely'
 import { CommandError } from '../../errors.ts'
+import { refuseNul } from '../queries.ts'
 
 const CACHED_STATEMENTS = 500
 
@@ -27,6 +28,7 @@ export class SqliteFile {
   }
 
   run<Row>(sql: string, parameters: readonly unknown[] = []): QueryResult<Row> {
+    refuseNul(parameters)
     try {
       const statement = this.#statement(sql)
       if (statement.reader) return { rows: statement.all(parameters) as Row[] }
@@ -34,6 +36,12 @@ export class SqliteFile {
     } catch (error) {
       throw explained(error)
     }
+  }
+
+  /** Another handle on the same data, to read from. A database in memory has to be copied. */
+  reader(): Database.Database {
+    const { memory, name } = this.#database
+    return new Database(memory ? this.#database.serialize() : name, { readonly: true })
   }
 
   close(): void {

@@ -6,9 +6,10 @@ import { SqliteDriver } from './driver.ts'
 
 /** A store in the SQLite file at `path`, which several processes may share, or in `:memory:`. */
 export function sqlite(path: string): Store {
+  const driver = new SqliteDriver(path)
   const db = new Kysely<Tables>({
     dialect: {
-      createDriver: () => new SqliteDriver(path),
+      createDriver: () => driver,
       createAdapter: () => new SqliteAdapter(),
       createQueryCompiler: () => new SqliteQueryCompiler(),
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),
@@ -21,6 +22,7 @@ export function sqlite(path: string): Store {
     search: fts5,
     // A transaction begins by taking the database's only write lock.
     lock: async () => {},
+    snapshot: () => driver.snapshot(),
     close: () => db.destroy(),
   }
 }
