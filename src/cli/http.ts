@@ -1,0 +1,118 @@
+import { type ClientRequest, request as httpRequest } from 'node:http'
+import { Readable } from 'node:stream'
+import { CommandError, ERROR_CODES, type ErrorBody } from '../errors.ts'
+
+export interface Outgoing {
+  headers: Record<string, string>
+  body: string | Uint8Array | AsyncIterable<Uint8Array>
+  signal?: AbortSignal
+}
+
+export interface Incoming {
+  status: number
+  header(name: string): string | undefined
+  body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>
+}
+
+const CONNECT_MS = 10_000
+
+/** No connection was made, so the server has seen nothing of the call. */
+export class Unreachable extends CommandError {
+  constructor(origin: string, cause: NodeJS.ErrnoException) {
+    super('unavailable', `cannot reach ${origin} (${cause.code ?? cause.message})`, {
+      hint: 'Check that the server is running, and that this is its address.',
+      retryable: true,
+      cause,
+    })
+  }
+}
+
+const cutOff = (origin: string, cause: unknown): CommandError =>
+  new CommandError('unavailable', `the connection to ${origin} was lost before the whole answer came`, {
+    hint: 'The command may have run: check before you repeat it.',
+    cause,
+  })
+
+/** One POST on `node:http`, since loading `fetch` takes longer than all the rest of a call. It follows no redirect. */
+export async function post(address: string, { headers, body, signal }: Outgoing): Promise<Incoming> {
+  const url = new URL(address)
+  const secure = url.protocol === 'https:'
+  const request = (secure ? (await import('node:https')).request : httpRequest)(url, {
+    method: 'POST',
+    headers,
+    signal,
+  })
+  return new Promise((resolve, reject) => {
+    let connected = false
+    const timer = setTimeout(() => request.destroy(new Error(`no answer in ${CONNECT_MS / 1000} s`)), CONNECT_MS)
+    const onConnect = (): void => {
+      connected = true
+      clearTimeout(timer)
+    }
+    request.on('socket', (socket) => {
+      if (request.reusedSocket) onConnect()
+      else socket.once(secure ? 'secureConnect' : 'connect', onConnect)
+    })
+    request.on('error', (error) => {
+      clearTimeout(timer)
+      reject(connected ? cutOff(url.origin, error) : new Unreachable(url.origin, error))
+    })
+    request.on('response', (response) =>
+      resolve({
+        status: response.statusCode ?? 0,
+        header: (name) => response.headers[name]?.toString(),
+        body: (async function* () {
+          try {
+            yield* response
+          } catch (error) {
+            throw cutOff(url.origin, error)
+          } finally {
+            if (!request.writableEnded) request.destroy()
+          }
+        })(),
+      }),
+    )
+    send(request, body, reject)
+  })
+}
+
+function send(request: ClientRequest, body: Outgoing['body'], fail: (error: Error) => void): void {
+  if (typeof body === 'string' || body instanceof Uint8Array) {
+    request.end(body)
+    return
+  }
+  const source = Readable.from(body, { objectMode: false })
+  source.on('error', (error) => {
+    fail(error)
+    request.destroy()
+  })
+  // A refusal can come before the body has gone, and then the rest of it is not wanted.
+  request.on('response', ({ statusCode }) => statusCode !== 200 && source.unpipe(request))
+  source.pipe(request)
+}
+
+export async function textOf({ body }: Pick<Incoming, 'body'>): Promise<string> {
+  const pieces: Uint8Array[] = []
+  for await (const piece of body) pieces.push(piece)
+  return Buffer.concat(pieces).toString()
+}
+
+export function jsonOrUndefined<T>(text: string): T | undefined {
+  try {
+    return JSON.parse(text) ?? undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** The gateway's own error, or else a description of whatever answered in its place. */
+export function failureOf(response: Incoming, text: string): CommandError {
+  const error = jsonOrUndefined<{ error?: ErrorBody }>(text)?.error
+  if (error && Object.hasOwn(ERROR_CODES, error.code)) return new CommandError(error.code, error.message, error)
+  const location = response.header('location')
+  return new CommandError('unavailable', `the answer (HTTP ${response.status}) did not come from a gateway`, {
+    hint: location
+      ? `It redirects to ${location}; if that is your server, use that address.`
+      : "Check the server's address, and any proxy in front of it.",
+  })
+}

@@ -1,0 +1,53 @@
+import { CommandError, ERROR_CODES, errorText } from '../errors.ts'
+import { VERSION } from '../version.ts'
+import type { App, CliOptions } from './app.ts'
+import { COMMANDS, localName } from './local/index.ts'
+import { note, print } from './output.ts'
+import { beforeDashes, readLine, runRemote } from './remote.ts'
+
+export interface Cli {
+  /** Runs one command line, by default this process's own. Gives the exit status, once all output is written. */
+  run(argv?: readonly string[]): Promise<number>
+}
+
+/** The command-line client of a gateway. */
+export function createCli({ name = 'verbgate', version = VERSION, ...options }: CliOptions = {}): Cli {
+  const app: App = { ...options, name, version, commands: { ...options.commands, ...COMMANDS } }
+  return {
+    run: (argv = process.argv.slice(2)) =>
+      route(app, argv).then(
+        () => 0,
+        (error: unknown) => report(error, argv),
+      ),
+  }
+}
+
+const isHelp = (word: string | undefined): boolean => word === '--help' || word === '-h'
+
+async function route(app: App, words: readonly string[]): Promise<void> {
+  if (words[0] === '__complete') return (await import('./complete.ts')).complete(app, words.slice(1))
+  const line = readLine(words)
+  const [first, ...rest] = line.argv
+  if (first === '--version' || first === '-v') return print(app.version)
+
+  const asksHelp = first === undefined || first === 'help' || isHelp(first)
+  if (asksHelp && rest.length === 0) return (await import('./overview.ts')).overview(app, line)
+  const name = localName(app, asksHelp ? rest : line.argv)
+  const entry = name && app.commands[name]
+  if (!name || !entry) return runRemote(app, line)
+
+  const [{ helpOf, runLocal }, { default: command }] = await Promise.all([import('./command.ts'), entry.load()])
+  if (asksHelp || beforeDashes(rest).some(isHelp)) return print(...helpOf(app, name, command))
+  return runLocal(app, name, command, { ...line, argv: line.argv.slice(name.split(' ').length) })
+}
+
+async function report(thrown: unknown, argv: readonly string[]): Promise<number> {
+  // The reader has had all that it wants, as `head` does.
+  if ((thrown as NodeJS.ErrnoException | undefined)?.code === 'EPIPE') return 0
+  const error = CommandError.is(thrown)
+    ? thrown
+    : new CommandError('internal', thrown instanceof Error ? thrown.message : String(thrown))
+  const asJson = beforeDashes(argv).some((word) => /^--(json(=true)?$|jq(=|$))/.test(word))
+  await note(asJson ? JSON.stringify({ error }) : errorText(error))
+  return ERROR_CODES[error.code].exit
+}

@@ -1,0 +1,14 @@
+import type { App } from '../app.ts'
+import type { LocalCommands } from '../command.ts'
+
+export const COMMANDS: LocalCommands = {
+  login: { summary: 'Save a server and a key in the profile', load: () => import('./login.ts') },
+  logout: { summary: "Remove the profile's keys", load: () => import('./logout.ts') },
+  status: { summary: 'Show the server, the key and the workspace in use', load: () => import('./status.ts') },
+  mcp: { summary: 'Serve MCP on stdio', load: () => import('./mcp.ts') },
+  completion: { summary: 'Print the Tab completion script for a shell', load: () => import('./completion.ts') },
+}
+
+/** The local command that a line starts with, if any. */
+export const localName = ({ commands }: App, [first = '', second]: readonly string[]): string | undefined =>
+  [`${first} ${second}`, first].find((name) => Object.hasOwn(commands, name))

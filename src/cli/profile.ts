@@ -1,0 +1,56 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { invalid } from '../errors.ts'
+import { type App, homeOf } from './app.ts'
+
+export interface Profile {
+  url?: string
+  agentKey?: string
+  personKey?: string
+  workspace?: string
+  /** If the keys are of a gateway on this machine: the settings that open it. */
+  local?: LocalSettings
+}
+
+export interface LocalSettings {
+  /** The data folder, as an absolute path. */
+  data: string
+  config?: readonly string[]
+}
+
+const TEXT_FIELDS = ['url', 'agentKey', 'personKey', 'workspace'] as const
+
+export const profilePath = (app: App): string => join(homeOf(app), 'profile.json')
+
+export function readProfile(app: App): Profile {
+  const path = profilePath(app)
+  const fault = (problem: string): Error =>
+    invalid(`the profile ${path} ${problem}`, `Correct it, or remove it and run "${app.name} login".`)
+  let profile: Profile | null
+  try {
+    profile = JSON.parse(new TextDecoder().decode(readFileSync(path)).trim() || '{}')
+  } catch (error) {
+    // The parser's own message quotes the text, which holds keys.
+    if (error instanceof SyntaxError) throw fault('is not valid JSON in UTF-8')
+    const { code } = error as NodeJS.ErrnoException
+    if (code === 'ENOENT') return {}
+    throw fault(`cannot be read (${code})`)
+  }
+  if (typeof profile !== 'object' || profile === null || Array.isArray(profile)) throw fault('is not a JSON object')
+  for (const field of TEXT_FIELDS) {
+    const value: unknown = profile[field] ?? ''
+    if (typeof value !== 'string') throw fault(`has a "${field}" that is not text`)
+    profile[field] = value.trim() || undefined
+  }
+  if (profile.local && typeof profile.local.data !== 'string') throw fault('has a "local" with no "data" folder')
+  return profile
+}
+
+/** Replaces the profile in one step, so that a reader never sees half of it. Only its owner may read it. */
+export function writeProfile(app: App, profile: Profile): void {
+  const path = profilePath(app)
+  const draft = `${path}.${process.pid}`
+  mkdirSync(homeOf(app), { recursive: true, mode: 0o700 })
+  writeFileSync(draft, `${JSON.stringify(profile, null, 2)}\n`, { mode: 0o600, flush: true })
+  renameSync(draft, path)
+}

@@ -1,0 +1,67 @@
+import type { App, LocalGateway } from '../app.ts'
+import { type Incoming, post, Unreachable } from '../http.ts'
+import { keyOf, noServer, settingsOf } from '../target.ts'
+
+export interface Post {
+  headers: Record<string, string>
+  body: Uint8Array
+  signal: AbortSignal
+}
+
+/** Where the relay's messages go: to the server, or to a gateway in this process when the data is on this machine. */
+export class Upstream {
+  readonly #app: App
+  readonly #path: string
+  #local: Promise<LocalGateway> | undefined
+
+  constructor(app: App, path: string) {
+    this.#app = app
+    this.#path = path
+  }
+
+  async post(request: Post): Promise<Incoming> {
+    const { url, local } = settingsOf(this.#app)
+    if (url && !(local && this.#local)) {
+      try {
+        return await post(url + this.#path, this.#signed(request))
+      } catch (error) {
+        if (!(error instanceof Unreachable && local && this.#app.openLocal) || request.signal.aborted) throw error
+      }
+    }
+    const gateway = await this.#open()
+    const response = await gateway.fetch(
+      new Request(`http://localhost${this.#path}`, { method: 'POST', ...this.#signed(request) } as RequestInit),
+    )
+    return {
+      status: response.status,
+      header: (name) => response.headers.get(name) ?? undefined,
+      body: response.body?.pipeThrough(new TransformStream(), { signal: request.signal }) ?? [],
+    }
+  }
+
+  async close(): Promise<void> {
+    await (await this.#local?.catch(() => undefined))?.close()
+  }
+
+  #open(): Promise<LocalGateway> {
+    if (!this.#app.openLocal) throw noServer(this.#app)
+    this.#local ??= this.#app.openLocal(this.#app).catch((error: unknown) => {
+      this.#local = undefined
+      throw error
+    })
+    return this.#local
+  }
+
+  /** The profile is read for each call, so a new login or a rotated key needs no restart of the client. */
+  #signed(request: Post): Post {
+    const settings = settingsOf(this.#app)
+    const headers = {
+      ...request.headers,
+      'content-type': 'application/json',
+      accept: 'application/json, text/event-stream',
+      authorization: `Bearer ${keyOf(this.#app, false, settings)}`,
+      ...(settings.workspace && { 'verbgate-workspace': settings.workspace }),
+    }
+    return { ...request, headers }
+  }
+}

@@ -1,0 +1,61 @@
+import { CommandError } from '../errors.ts'
+import type { App } from './app.ts'
+import { Client } from './client.ts'
+import type { Incoming } from './http.ts'
+import { note } from './output.ts'
+import { Progress } from './progress.ts'
+import { show } from './show.ts'
+import { Upload } from './stdin.ts'
+import { targetOf } from './target.ts'
+
+/** A command line, less the two flags that belong to the CLI itself. */
+export interface Line {
+  argv: string[]
+  asMe: boolean
+  yes: boolean
+}
+
+/** The words that can be flags: all after `--` are values. */
+export const beforeDashes = (argv: readonly string[]): readonly string[] =>
+  argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv
+
+export function readLine(words: readonly string[]): Line {
+  const flags = beforeDashes(words)
+  return {
+    argv: words.filter((word, at) => at >= flags.length || (word !== '--as-me' && word !== '--yes')),
+    asMe: flags.includes('--as-me'),
+    yes: flags.includes('--yes'),
+  }
+}
+
+/** Runs a command on the server and prints its answer. */
+export async function runRemote(app: App, { argv, asMe, yes }: Line): Promise<void> {
+  const client = new Client(targetOf(app, asMe))
+  const upload = beforeDashes(argv).includes('-') ? new Upload() : undefined
+  if (upload && process.stdin.isTTY) await note('Reading stdin; end it with Ctrl-D.')
+
+  const send = (): Promise<Incoming> => {
+    const progress = new Progress()
+    const stdin =
+      upload && (process.stdin.isTTY ? upload.bytes() : progress.track('Sending', upload.bytes(), upload.size))
+    return client.run(argv, stdin).finally(() => progress.clear())
+  }
+  const response = await send().catch(async (error: unknown) => {
+    if (!CommandError.is(error) || error.code !== 'instructions_required' || upload?.replayable === false) throw error
+    if (!yes) await confirm(error)
+    return send()
+  })
+  await show(response)
+}
+
+/** Shows the playbook and asks whether to go on. With nobody to ask, the refusal stands. */
+async function confirm(refusal: CommandError): Promise<void> {
+  const { ask, openTerminal } = await import('./terminal.ts')
+  const terminal = openTerminal()
+  if (!terminal) throw refusal
+  await note(`${refusal.hint}\n`)
+  if (/^y(es)?$/i.test(await ask(terminal, 'Go ahead? [y/N] '))) return
+  throw new CommandError('instructions_required', 'nothing ran', {
+    hint: 'You have seen the playbook now, so the same command will run without asking.',
+  })
+}

@@ -1,0 +1,40 @@
+import { fstatSync } from 'node:fs'
+import { invalid } from '../errors.ts'
+import { LIMITS, megabytes } from '../limits.ts'
+
+/** Standard input as a stream that can start again, for as long as little of it has been read. */
+export class Upload {
+  /** Known if it is a file. */
+  readonly size: number | undefined
+  readonly #source: AsyncIterator<Uint8Array>
+  #kept: Promise<IteratorResult<Uint8Array>>[] | undefined = []
+
+  constructor() {
+    const stats = fstatSync(0)
+    if (stats.isDirectory()) throw invalid('stdin is a folder, not a file')
+    this.size = stats.isFile() ? stats.size : undefined
+    checkSize(this.size ?? 0)
+    this.#source = process.stdin[Symbol.asyncIterator]()
+  }
+
+  get replayable(): boolean {
+    return this.#kept !== undefined
+  }
+
+  async *bytes(): AsyncGenerator<Uint8Array> {
+    for (let at = 0, sent = 0; ; at++) {
+      const next = this.#kept?.[at] ?? this.#source.next()
+      if (this.#kept) this.#kept[at] = next
+      const { done, value } = await next
+      if (done) return
+      sent += value.length
+      checkSize(sent)
+      if (sent > LIMITS.requestBytes) this.#kept = undefined
+      yield value
+    }
+  }
+}
+
+function checkSize(bytes: number): void {
+  if (bytes > LIMITS.fileBytes) throw invalid(`stdin is over the limit of ${megabytes(LIMITS.fileBytes)}`)
+}

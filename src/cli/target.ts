@@ -1,0 +1,64 @@
+import { CommandError, invalid } from '../errors.ts'
+import { type App, fromEnv, variable } from './app.ts'
+import { type Profile, readProfile } from './profile.ts'
+
+/** Where calls go, and as whom. */
+export interface Target {
+  url: string
+  key?: string
+  /** The default, for a command with no `--workspace`. */
+  workspace?: string
+}
+
+/** A server's address in one spelling, from whatever form of it was pasted. */
+export function serverUrl(text: string): string {
+  const scheme = /^(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/i.test(text) ? 'http' : 'https'
+  const url = URL.parse(text.includes('://') ? text : `${scheme}://${text}`)
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw invalid("the server's address is not a plain http or https URL", 'Write it as https://gate.example.com')
+  }
+  return url.origin + url.pathname.replace(/(\/mcp)?\/*$/, '')
+}
+
+/** What the environment and the profile say. The profile's keys go only to the profile's own server. */
+export function settingsOf(app: App): Profile & { envKey?: string } {
+  const profile = readProfile(app)
+  const own = profile.url && serverUrl(profile.url)
+  const named = fromEnv(app, 'url') ?? own ?? app.url
+  const url = named && serverUrl(named)
+  const known = url === own ? profile : {}
+  return { ...known, url, envKey: fromEnv(app, 'api-key'), workspace: fromEnv(app, 'workspace') ?? known.workspace }
+}
+
+export function keyOf(app: App, asMe = false, { envKey, agentKey, personKey } = settingsOf(app)): string {
+  const key = asMe ? personKey : (envKey ?? agentKey)
+  if (key) return checkedKey(key)
+  const login = `Run "${app.name} login <url>"`
+  throw new CommandError(
+    'unauthorized',
+    `there is no ${asMe ? "person's key in the profile" : 'key'} for this server`,
+    {
+      hint: asMe
+        ? `${login} with your own key, or set ${variable(app, 'api-key')} to it and leave out --as-me.`
+        : `${login}, or set ${variable(app, 'api-key')}${personKey ? ', or add --as-me to use your own key' : ''}.`,
+    },
+  )
+}
+
+export function checkedKey(key: string): string {
+  if (/^[!-~]+$/.test(key)) return key
+  throw new CommandError('unauthorized', 'the key is empty, or has a space or a character that no key has', {
+    hint: 'Copy it again, with nothing around it.',
+  })
+}
+
+export function targetOf(app: App, asMe = false): Target {
+  const settings = settingsOf(app)
+  if (!settings.url) throw noServer(app)
+  return { url: settings.url, key: keyOf(app, asMe, settings), workspace: settings.workspace }
+}
+
+export const noServer = (app: App): CommandError =>
+  new CommandError('unavailable', 'no server is set', {
+    hint: `${app.commands.serve ? `Start one with "${app.name} serve", run` : 'Run'} "${app.name} login <url>", or set ${variable(app, 'url')} and ${variable(app, 'api-key')}.`,
+  })

@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { createCli } from '../cli/index.ts'
+
+/** The server is a bundle of its own, so that a call to it need not load it. */
+const host = () => import('./node.ts')
+
+createCli({
+  commands: {
+    serve: { summary: 'Run the gateway', load: async () => ({ default: (await host()).serve }) },
+    'reset-admin': {
+      summary: 'Replace a lost admin key, on the host',
+      load: async () => ({ default: (await host()).resetAdmin }),
+    },
+  },
+  openLocal: async (app) => (await host()).openLocal(app),
+})
+  .run()
+  .then(process.exit)

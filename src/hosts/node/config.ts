@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs'
+import { register } from 'node:module'
+import { pathToFileURL } from 'node:url'
+import { invalid } from '../../errors.ts'
+import type { Resource } from '../../registry/resource.ts'
+
+/** Makes `verbgate` mean the running copy, so a resource file needs no node_modules and shares the gateway's Zod. */
+const RESOLVER = `export const resolve = (name, context, next) =>
+  next(name, /^verbgate($|\\/)/.test(name) ? { ...context, parentURL: ${JSON.stringify(import.meta.url)} } : context)`
+
+let registered = false
+
+const isResource = (value: unknown): value is Resource =>
+  typeof value === 'object' && value !== null && 'name' in value && 'commands' in value
+
+/** The resources that a JavaScript module exports: by name, as its default, or in an array. */
+export async function loadResources(path: string): Promise<Resource[]> {
+  if (!existsSync(path)) throw invalid(`the config file ${path} does not exist`)
+  if (!registered) register(`data:text/javascript,${encodeURIComponent(RESOLVER)}`)
+  registered = true
+  const exported: object = await import(pathToFileURL(path).href).catch((error: NodeJS.ErrnoException) => {
+    throw invalid(`the config file ${path} cannot be loaded: ${error.message}`, hintFor(error, path))
+  })
+  const resources = [...new Set(Object.values(exported).flat())].filter(isResource)
+  if (resources.length > 0) return resources
+  throw invalid(`the config file ${path} exports no resource`, 'Write: export default resource({ ... })')
+}
+
+function hintFor(error: NodeJS.ErrnoException, path: string): string | undefined {
+  if (error.code === 'ERR_UNKNOWN_FILE_EXTENSION') return 'A resource file is JavaScript: compile it to .mjs first.'
+  if (error instanceof SyntaxError) return `"node --check ${path}" shows the line.`
+  return error.stack?.split('\n').find((line) => line.startsWith('    at ') && line.includes(pathToFileURL(path).href))
+}

@@ -1,0 +1,107 @@
+import type { AddressInfo } from 'node:net'
+import { type App, fromEnv } from '../../cli/app.ts'
+import { localCommand } from '../../cli/command.ts'
+import { print } from '../../cli/output.ts'
+import { type LocalSettings, profilePath, readProfile } from '../../cli/profile.ts'
+import { serverUrl } from '../../cli/target.ts'
+import { excerpt, invalid } from '../../errors.ts'
+import type { Gateway } from '../../gateway.ts'
+import { remember } from './keys.ts'
+import { Listener } from './listener.ts'
+import { GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
+
+const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]']
+
+export const serve = localCommand({
+  details: 'The first start makes the user "me", the workspace /me/main, an admin key and a key for an agent.',
+  flags: {
+    port: { value: 'PORT', env: true, summary: 'The port (default 7420; 0 takes any free one)' },
+    host: { value: 'HOST', env: true, summary: 'The address to listen on (default 127.0.0.1)' },
+    ...GATEWAY_FLAGS,
+    'public-url': { value: 'URL', env: true, summary: 'The address that others use, behind a proxy or a tunnel' },
+    'audit-days': { value: 'DAYS', env: true, summary: 'How long audit rows are kept (default 90)' },
+  },
+  async run({ flags }, app) {
+    const settings = settingsFrom(app, flags)
+    const port = wholeNumber('port', flags.port, 0, 65_535) ?? 7420
+    const auditDays = wholeNumber('audit-days', flags['audit-days'], 1, 36_500)
+    const publicUrl = flags['public-url'] && serverUrl(flags['public-url'])
+
+    const listener = new Listener()
+    const address = await listener.listen(port, flags.host ?? '127.0.0.1')
+    const stopped = stopSignal()
+    let gateway: Gateway | undefined
+    try {
+      const url = urlOf(address)
+      gateway = await openGateway(settings, { publicUrl, auditDays, allowedHosts: hostsOf(address, publicUrl) })
+      const welcome = await setUp(app, gateway, settings, url, publicUrl)
+      const { getRequestListener } = await import('@hono/node-server')
+      listener.answerWith(getRequestListener(gateway.fetch))
+      await print(`Verbgate ${app.version} is listening on ${url}, with its data in ${settings.data}`, ...welcome)
+      await stopped
+      await listener.drain()
+    } finally {
+      await gateway?.close()
+      listener.close()
+    }
+  },
+})
+
+function wholeNumber(flag: string, text: string | undefined, least: number, most: number): number | undefined {
+  if (text === undefined) return undefined
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
+  throw invalid(`--${flag} must be a whole number from ${least} to ${most}, not ${excerpt(text)}`)
+}
+
+/** The address by which this machine reaches the server. */
+function urlOf({ address, family, port }: AddressInfo): string {
+  if (address === '0.0.0.0' || address === '::') return `http://127.0.0.1:${port}`
+  return `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`
+}
+
+/** A server on loopback answers only to its own names, so that a web page cannot reach it by rebinding one. */
+function hostsOf(address: AddressInfo, publicUrl: string | undefined): string[] | undefined {
+  if (!/^(127\.|::1$)/.test(address.address)) return undefined
+  return [...LOOPBACK_NAMES, ...[urlOf(address), publicUrl].flatMap((url) => (url ? new URL(url).hostname : []))]
+}
+
+/** Settles on the first SIGTERM or SIGINT. Later ones are ignored, since npm repeats the terminal's Ctrl-C. */
+const stopSignal = (): Promise<unknown> => new Promise((stop) => process.on('SIGTERM', stop).on('SIGINT', stop))
+
+/** Makes the first user if there is none, keeps the profile current, and says how to connect. */
+async function setUp(
+  app: App,
+  gateway: Gateway,
+  local: LocalSettings,
+  url: string,
+  publicUrl = url,
+): Promise<string[]> {
+  const adminKey = fromEnv(app, 'admin-key')
+  const first = await gateway.setUp({ adminKey })
+  if (!first) {
+    if (hasLocalProfile(app)) remember(app, local, { url })
+    return [`MCP clients connect to ${publicUrl}/mcp with a key, or run "${app.name} mcp".`]
+  }
+  const { agentKey, workspace } = first
+  const problem = remember(app, local, { url, personKey: first.adminKey, agentKey, workspace })
+  return [
+    '',
+    problem
+      ? `The keys were not saved: ${problem}.${adminKey ? '' : ` Keep the admin key, shown only now: ${first.adminKey}`}`
+      : `Your admin key and an agent's key are in ${profilePath(app)}. Try: ${app.name} help`,
+    '',
+    `To connect Claude Code to ${workspace}, paste this. Any other MCP client takes the same URL and header.`,
+    '',
+    `  claude mcp add --transport http ${app.name} ${publicUrl}/mcp --header "Authorization: Bearer ${agentKey}"`,
+    '',
+  ]
+}
+
+/** A damaged profile is the CLI's to report: it does not keep a server from starting. */
+function hasLocalProfile(app: App): boolean {
+  try {
+    return readProfile(app).local !== undefined
+  } catch {
+    return false
+  }
+}
