@@ -1,4 +1,4 @@
-import { branches, type JsonSchema, resolve, typesOf } from './schema.ts'
+import { branches, fieldsOf, type JsonSchema, resolve, typesOf } from './schema.ts'
 import { kebab } from './text.ts'
 
 export interface Flag {
@@ -26,11 +26,9 @@ export class Flags {
   /** A property whose flag would be one of `reserved` gets `--arg-<name>`. */
   constructor(root: JsonSchema, reserved?: Flags) {
     const parts = branches(root, root)
-    const required = new Set(requiredOf(root, root))
-    for (const [property, schema] of parts.flatMap((part) => Object.entries(part.properties ?? {}))) {
-      if (this.#byProperty.has(property)) continue
+    for (const { name: property, schema, required } of fieldsOf(root, root)) {
       const name = this.#freeName(property, reserved)
-      const flag = { name, property, required: required.has(property), ...describe(schema, root) }
+      const flag = { name, property, required, ...describe(schema, root) }
       this.#byName.set(name, flag)
       this.#byProperty.set(property, flag)
     }
@@ -55,12 +53,6 @@ export class Flags {
     for (let copy = 2; this.#byName.has(name); copy++) name = `${base}-${copy}`
     return name
   }
-}
-
-function requiredOf(schema: JsonSchema, root: JsonSchema, depth = 0): string[] {
-  const { required, allOf } = resolve(schema, root)
-  const inherited = Array.isArray(allOf) && depth < 8 ? allOf.flatMap((part) => requiredOf(part, root, depth + 1)) : []
-  return [...(Array.isArray(required) ? required : []), ...inherited]
 }
 
 function describe(schema: JsonSchema, root: JsonSchema): Pick<Flag, 'schema' | 'types' | 'repeats'> {

@@ -55,6 +55,45 @@ export function branches(schema: JsonSchema, root: JsonSchema): JsonSchema[] {
   return found
 }
 
+/** A property of an object schema. */
+export interface Field {
+  name: string
+  schema: JsonSchema
+  required: boolean
+}
+
+/** The properties of all the branches of `schema`. One that several of them define may be any of those. */
+export function fieldsOf(schema: JsonSchema, root: JsonSchema): Field[] {
+  const variants = new Map<string, JsonSchema[]>()
+  for (const [name, variant] of branches(schema, root).flatMap((branch) => Object.entries(branch.properties ?? {}))) {
+    const known = variants.get(name) ?? []
+    if (!known.some((other) => JSON.stringify(other) === JSON.stringify(variant))) known.push(variant)
+    variants.set(name, known)
+  }
+  const required = new Set(requiredOf(schema, root, new Map()))
+  return [...variants].map(([name, anyOf]) => ({
+    name,
+    schema: anyOf.length > 1 ? { anyOf } : (anyOf[0] ?? {}),
+    required: required.has(name),
+  }))
+}
+
+/** What is required whichever branch of a union is taken. `seen` keeps cycles and shared parts to one visit. */
+function requiredOf(schema: JsonSchema, root: JsonSchema, seen: Map<JsonSchema, string[]>): string[] {
+  const known = seen.get(schema)
+  if (known) return known
+  seen.set(schema, [])
+  const { required, allOf, anyOf, oneOf } = resolve(schema, root)
+  const ofEach = (parts: unknown): string[][] =>
+    Array.isArray(parts) ? parts.map((part) => requiredOf(part, root, seen)) : []
+  const common = ([first = [], ...rest]: string[][]): string[] =>
+    first.filter((name) => rest.every((names) => names.includes(name)))
+  const own = Array.isArray(required) ? required : []
+  const names = [...new Set([own, ...ofEach(allOf), common(ofEach(anyOf)), common(ofEach(oneOf))].flat())]
+  seen.set(schema, names)
+  return names
+}
+
 const typeOf = (value: unknown): string => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value)
 
 /** The values that `branch` lists, if it lists any. */
