@@ -38,9 +38,13 @@ export {
   type BriefSection,
   type Found,
   type Kind,
+  PLAYBOOK_CHARS,
+  type Prompt,
+  type PromptArgument,
   type Resource,
   type ResourceDefinition,
   resource,
+  type Work,
 } from './registry/resource.ts'
 export { auditTrail } from './services/audit.ts'
 export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob } from './services/blobs.ts'
@@ -56,3 +60,4 @@ export type { Migration } from './store/migrate.ts'
 export { batches, insertAll, prepared } from './store/queries.ts'
 export type { Db, Store } from './store/store.ts'
 export type { Role, Tables } from './store/tables.ts'
+export { VERSION } from './version.ts'

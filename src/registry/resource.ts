@@ -18,6 +18,8 @@ export interface ResourceDefinition {
   /** Advice to an agent, as Markdown of at most 6,000 characters. Needed if any verb is destructive. */
   playbook?: string
   commands: readonly Command[]
+  /** Offered to MCP clients as `<resource>/<prompt>`. */
+  prompts?: readonly Prompt[]
   migrations?: readonly Migration[]
   /** The kinds of thing that it keeps, for search, links and mentions. */
   kinds?: Readonly<Record<string, Kind>>
@@ -36,6 +38,20 @@ export interface ResourceDefinition {
   /** Runs once the tables are ready and before the first command. An error stops the gateway from starting. */
   start?(background: Background): Promise<void>
   close?(): Promise<void>
+}
+
+export interface Prompt {
+  name: string
+  description?: string
+  arguments?: readonly PromptArgument[]
+  /** The command that gives its `{description, messages}`. It is authorized and audited like any other. */
+  command(values: Readonly<Record<string, string>>): string[]
+}
+
+export interface PromptArgument {
+  name: string
+  description?: string
+  required?: boolean
 }
 
 export interface Kind {

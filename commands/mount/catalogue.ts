@@ -1,0 +1,80 @@
+import { type Effect, kebab, type PromptArgument } from 'verbgate'
+import type { Policy } from './records.ts'
+import type { Catalogue, Operation } from './upstream.ts'
+
+export interface UpstreamPrompt {
+  name: string
+  description?: string
+  arguments?: PromptArgument[]
+}
+
+export interface Loaded extends Catalogue {
+  prompts?: UpstreamPrompt[]
+}
+
+/** The verb and the class that an operation was given. It outlives the operation, which may come back. */
+interface Grant {
+  name: string
+  verb: string
+  effect: Effect
+}
+
+export interface Stored extends Loaded {
+  grants: Grant[]
+}
+
+/** An operation as its mount offers it. */
+export interface Verb {
+  verb: string
+  effect: Effect
+  hidden: boolean
+  /** It now declares a milder class than it holds. */
+  pending: boolean
+  operation: Operation
+}
+
+export const EFFECTS = ['read', 'write', 'destructive'] as const satisfies Effect[]
+
+const stricter = (a: Effect, b: Effect): Effect => (EFFECTS.indexOf(a) > EFFECTS.indexOf(b) ? a : b)
+
+/** A new catalogue laid over the old: no verb changes its meaning, and no class gets milder. */
+export function reconcile(loaded: Loaded, earlier: readonly Grant[]): Stored {
+  const operations = [...new Map(loaded.operations.map((operation) => [operation.name, operation])).values()]
+  const grants = new Map(earlier.map((grant) => [grant.name, grant]))
+  const taken = new Set(earlier.map(({ verb }) => verb))
+  const plainOf = (name: string): string => kebab(name) || 'tool'
+  // Names that need no change choose first, and then the order is by name: the upstream's own order decides nothing.
+  const changed = ({ name }: Operation): number => Number(name !== plainOf(name))
+  const inTurn = operations.toSorted((a, b) => changed(a) - changed(b) || (a.name < b.name ? -1 : 1))
+  const wanted = new Set(operations.map(({ name }) => plainOf(name)))
+  for (const { name, effect } of inTurn) {
+    const held = grants.get(name)
+    const plain = plainOf(name)
+    let verb = held?.verb ?? plain
+    for (let copy = 2; !held && (taken.has(verb) || (verb !== plain && wanted.has(verb))); copy++)
+      verb = `${plain}-${copy}`
+    taken.add(verb)
+    grants.set(name, { name, verb, effect: stricter(effect, held?.effect ?? effect) })
+  }
+  return { ...loaded, operations, grants: [...grants.values()] }
+}
+
+/** Gives every operation the class that it declares. */
+export function acceptDeclared(stored: Stored): Stored {
+  const declared = new Map(stored.operations.map(({ name, effect }) => [name, effect]))
+  return {
+    ...stored,
+    grants: stored.grants.map((grant) => ({ ...grant, effect: declared.get(grant.name) ?? grant.effect })),
+  }
+}
+
+export function verbsOf({ operations, grants }: Stored, policy: Policy): Verb[] {
+  const byName = new Map(grants.map((grant) => [grant.name, grant]))
+  const overrides = new Map(Object.entries(policy.effects))
+  const hidden = new Set(policy.hidden)
+  return operations.map((operation) => {
+    const { verb, effect } = byName.get(operation.name) as Grant
+    const pending = effect !== operation.effect && !overrides.has(verb)
+    return { verb, effect: overrides.get(verb) ?? effect, hidden: hidden.has(verb), pending, operation }
+  })
+}

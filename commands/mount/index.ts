@@ -1,0 +1,43 @@
+import { type Resource, resource } from 'verbgate'
+import { addVerb, LOAD, loadWork } from './add.ts'
+import { editVerb, refreshVerb, removeVerb } from './change.ts'
+import type { MountHost } from './host.ts'
+import { inspectVerbs } from './inspect.ts'
+import { Mounts } from './mounts.ts'
+import playbook from './playbook.md'
+import { resourceOf } from './provide.ts'
+import { migrations, mountsIn, openSettings, readCatalogue } from './records.ts'
+
+export type { NewMount } from './add.ts'
+export type { MountHost, Spawn } from './host.ts'
+
+/** The `mount` resource, which provides one more resource for each server or API that a workspace mounts. */
+export function mount(host: MountHost): Resource {
+  const mounts = new Mounts(host)
+  return resource({
+    name: 'mount',
+    summary: 'Add MCP servers and OpenAPI services as commands',
+    scope: 'mounts',
+    playbook,
+    migrations,
+    unavailable: host.vault.unavailable,
+    commands: [addVerb(mounts), ...inspectVerbs(mounts), editVerb(mounts), refreshVerb(mounts), removeVerb(mounts)],
+    work: { [LOAD]: loadWork(mounts) },
+    async provide(workspace, { db }) {
+      const open = mounts.lines.where(({ workspaceId }) => workspaceId === workspace.id)
+      const rows = await mountsIn(db, workspace.id)
+      for (const line of open) {
+        if (!rows.some(({ id, revision }) => id === line.mountId && revision === line.revision))
+          mounts.lines.retire(line)
+      }
+      return Promise.all(rows.map(async (row) => resourceOf(row, await readCatalogue(db, row.id), mounts)))
+    },
+    async start(background) {
+      mounts.start(background)
+      const any = await background.db.selectFrom('mounts').selectAll().limit(1).executeTakeFirst()
+      // A wrong master key fails here, and not at some later call.
+      if (any) await openSettings(host.vault, any)
+    },
+    close: () => mounts.lines.close(),
+  })
+}

@@ -1,0 +1,244 @@
+import {
+  access,
+  type Command,
+  type Context,
+  command,
+  forbidden,
+  isoTimeOrNull,
+  pageOf,
+  paging,
+  reply,
+  slicePage,
+  z,
+} from 'verbgate'
+import { mountName } from './add.ts'
+import { verbsOf } from './catalogue.ts'
+import type { Line } from './lines.ts'
+import { contentsOf, firstSentence, objectsIn, outcomeOf, textOf } from './mcp/tools.ts'
+import { type Mounted, type Mounts, mountedOf } from './mounts.ts'
+import { replyWith } from './provide.ts'
+import { type MountRow, mountsIn, openSettings, policyOf, readCatalogue, requireMount } from './records.ts'
+import { secretsOf } from './settings.ts'
+
+const named = z.object({ name: mountName })
+
+const linesTo = (mounts: Mounts, row: MountRow): Line[] => mounts.lines.where(({ mountId }) => mountId === row.id)
+
+/** How a mount stands on this node, without asking it. */
+function stateOf(mounts: Mounts, row: MountRow): string {
+  if (row.loaded_at === null) return row.error ? 'failed' : 'loading'
+  const states = linesTo(mounts, row).map(({ connection }) => connection?.state)
+  return (['connected', 'connecting', 'failed'] as const).find((state) => states.includes(state)) ?? 'idle'
+}
+
+const summary = z.object({
+  name: z.string(),
+  kind: z.string(),
+  target: z.string(),
+  verbs: z.number(),
+  state: z.string(),
+})
+
+function summaryOf(mounts: Mounts, row: MountRow): z.output<typeof summary> {
+  const { name, kind, target, verbs } = row
+  return { name, kind, target, verbs, state: stateOf(mounts, row) }
+}
+
+/** What a mount serves takes that mount's own scope, whichever verb fetches it. */
+function requireReader({ name }: MountRow, { caller: { key } }: Context): void {
+  if (key.denials.includes(name)) throw forbidden(`this key is denied ${name}`)
+  if (!access.grants(key.scopes, `mount.${name}:read`)) throw forbidden(`this needs the scope mount.${name}:read`)
+}
+
+async function readable(name: string, context: Context): Promise<Mounted> {
+  const row = await requireMount(context.db, context.workspace.id, name)
+  requireReader(row, context)
+  return mountedOf(row)
+}
+
+/** A log may show what an actor sent, so others' lines are for admins. */
+function visibleLines(mounts: Mounts, row: MountRow, { caller, workspace }: Context): Line[] {
+  const manages = access.grants(caller.key.scopes, 'mounts:write') && access.atLeast(workspace.role, 'admin')
+  return linesTo(mounts, row).filter(({ holder }) => manages || holder === caller.actor.id)
+}
+
+const list = (mounts: Mounts): Command =>
+  command({
+    verb: 'list',
+    summary: 'List the mounted servers and APIs',
+    effect: 'read',
+    input: z.object(paging(200)),
+    output: pageOf(summary),
+    examples: ['mount list'],
+    async run(input, { db, workspace }) {
+      const rows = await mountsIn(db, workspace.id)
+      return slicePage(
+        rows.map((row) => summaryOf(mounts, row)),
+        input,
+      )
+    },
+  })
+
+const names = z.array(z.string()).optional()
+const some = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined)
+
+const status = (mounts: Mounts): Command =>
+  command({
+    verb: 'status',
+    aliases: ['show'],
+    summary: "Show a mount's state, last error, classes and the names of its credentials",
+    details: 'It does not connect, and shows the connections of the node that answers. "mount refresh" tests a mount.',
+    effect: 'read',
+    input: named,
+    positional: ['name'],
+    output: summary.extend({
+      error: z.string().optional(),
+      shared: z.boolean(),
+      loaded: z.string().nullable(),
+      connections: z.number(),
+      pids: z.array(z.number()).optional(),
+      headers: names,
+      env: names,
+      secrets: names,
+      hidden: names,
+      overrides: names,
+      pending: names,
+    }),
+    examples: ['mount status github'],
+    async run({ name }, context) {
+      const row = await requireMount(context.db, context.workspace.id, name)
+      const policy = policyOf(row)
+      const settings = await openSettings(mounts.host.vault, row)
+      const verbs = verbsOf(await readCatalogue(context.db, row.id), policy)
+      const visible = visibleLines(mounts, row, context).flatMap(({ connection }) => connection ?? [])
+      return {
+        ...summaryOf(mounts, row),
+        error: row.error ?? visible.find(({ lastError }) => lastError)?.lastError,
+        shared: policy.shared,
+        loaded: isoTimeOrNull(row.loaded_at),
+        connections: linesTo(mounts, row).filter(({ connection }) => connection?.state === 'connected').length,
+        pids: some(visible.flatMap(({ pid }) => pid ?? [])),
+        ...(settings.kind === 'stdio'
+          ? { env: some(Object.keys(settings.env)) }
+          : { headers: some(Object.keys(settings.headers)) }),
+        secrets: some(secretsOf(settings)),
+        hidden: some(policy.hidden),
+        overrides: some(Object.entries(policy.effects).map(([verb, effect]) => `${verb}: ${effect}`)),
+        pending: some(
+          verbs.filter(({ pending }) => pending).map((one) => `${one.verb}: ${one.effect} -> ${one.operation.effect}`),
+        ),
+      }
+    },
+  })
+
+const logs = (mounts: Mounts): Command =>
+  command({
+    verb: 'logs',
+    summary: 'Show what a mounted server last wrote to its log',
+    details: 'From your own connection on this node; an admin with mounts:write sees all. Secrets are masked.',
+    effect: 'read',
+    input: named.extend({ limit: z.int().min(1).max(1000).default(40).describe('How many of the latest lines') }),
+    positional: ['name'],
+    output: z.object({ lines: z.array(z.string()) }),
+    examples: ['mount logs github --limit 100'],
+    async run({ name, limit }, context) {
+      const row = await requireMount(context.db, context.workspace.id, name)
+      requireReader(row, context)
+      return {
+        lines: visibleLines(mounts, row, context)
+          .flatMap(({ connection }) => connection?.log ?? [])
+          .slice(-limit),
+      }
+    },
+    render: ({ lines }) => lines.join('\n') || 'nothing logged',
+  })
+
+const resources = (mounts: Mounts): Command =>
+  command({
+    verb: 'resources',
+    summary: 'List the documents (MCP resources) that a mounted server offers',
+    details: 'A URI with {braces} is a template to fill in. Also needs the scope mount.<name>:read.',
+    effect: 'read',
+    input: named.extend(paging()),
+    positional: ['name'],
+    output: pageOf(z.object({ uri: z.string(), name: z.string(), type: z.string() })),
+    examples: ['mount resources docs'],
+    async run(input, context) {
+      const all = await mounts.ask(await readable(input.name, context), context, async (session) => [
+        ...(await session.list('resources/templates/list', 'resourceTemplates', context.signal)),
+        ...(await session.list('resources/list', 'resources', context.signal)),
+      ])
+      const items = all.map((one) => ({
+        uri: textOf(one.uri ?? one.uriTemplate),
+        name: textOf(one.name),
+        type: textOf(one.mimeType),
+      }))
+      return slicePage(items, input)
+    },
+  })
+
+const read = (mounts: Mounts): Command =>
+  command({
+    verb: 'read',
+    summary: 'Read a document (an MCP resource) from a mounted server',
+    details: 'Also needs the scope mount.<name>:read.',
+    effect: 'read',
+    input: named.extend({ uri: z.string().min(1).describe('From "mount resources"') }),
+    positional: ['name', 'uri'],
+    output: z.unknown().describe('Its text, parsed if it is JSON'),
+    examples: ['mount read docs file:///guide.md'],
+    async run({ name, uri }, context) {
+      const result = await mounts.ask(await readable(name, context), context, (session) =>
+        session.request('resources/read', { uri }, { signal: context.signal }),
+      )
+      return replyWith(contentsOf(result), context)
+    },
+  })
+
+const prompts = command({
+  verb: 'prompts',
+  summary: 'List the prompts of a mounted server',
+  details: 'Also needs the scope mount.<name>:read.',
+  effect: 'read',
+  input: named.extend(paging()),
+  positional: ['name'],
+  output: pageOf(z.object({ name: z.string(), arguments: z.string(), description: z.string() })),
+  examples: ['mount prompts docs'],
+  async run(input, context) {
+    const { id } = await readable(input.name, context)
+    const items = ((await readCatalogue(context.db, id)).prompts ?? []).map((one) => ({
+      name: one.name,
+      arguments: (one.arguments ?? []).map(({ name, required }) => (required ? name : `[${name}]`)).join(' '),
+      description: firstSentence(one.description ?? ''),
+    }))
+    return slicePage(items, input)
+  },
+})
+
+const prompt = (mounts: Mounts): Command =>
+  command({
+    verb: 'prompt',
+    summary: 'Fill in a prompt of a mounted server',
+    details: 'MCP clients also see it as the prompt <name>/<prompt>. Also needs the scope mount.<name>:read.',
+    effect: 'read',
+    input: named.extend({
+      prompt: z.string().min(1).describe('From "mount prompts"'),
+      arguments: z.record(z.string(), z.string()).default({}),
+    }),
+    positional: ['name', 'prompt'],
+    output: z.object({ description: z.string().optional(), messages: z.array(z.record(z.string(), z.unknown())) }),
+    examples: [`mount prompt docs review --arguments '{"language": "go"}'`],
+    async run(input, context) {
+      const result = await mounts.ask(await readable(input.name, context), context, (session) =>
+        session.request('prompts/get', { name: input.prompt, arguments: input.arguments }, { signal: context.signal }),
+      )
+      const messages = objectsIn(result.messages)
+      const { text, blocks } = outcomeOf({ content: messages.map(({ content }) => content) })
+      return reply({ description: textOf(result.description) || undefined, messages }, { text, blocks })
+    },
+  })
+
+export const inspectVerbs = (mounts: Mounts): Command[] => [
+  ...[list, status, logs, resources, read, prompt].map((verb) => verb(mounts)),
+  prompts,
+]

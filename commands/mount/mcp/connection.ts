@@ -1,0 +1,161 @@
+import { CommandError, clip, isoTime } from 'verbgate'
+import type { MountHost } from '../host.ts'
+import type { McpSettings, Session } from './session.ts'
+
+export interface ConnectionOptions {
+  /** The mount's name. */
+  name: string
+  settings: McpSettings
+  host: MountHost
+  /** Takes secrets out of a text. */
+  mask(text: string): string
+  /** The upstream's lists may differ from the stored ones: it has just started, or it says so. */
+  changed(): void
+}
+
+const LOG_LINES = 200
+const FIRST_BACK_OFF_MS = 250
+const LONGEST_BACK_OFF_MS = 30_000
+
+/** Waits for `promise`, but no longer than the caller does. */
+function until<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  signal.throwIfAborted()
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason)
+    signal.addEventListener('abort', abort, { once: true })
+    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort))
+  })
+}
+
+/** A kept connection to an MCP server: opened on first use, and again after a failure. It never repeats a request. */
+export class Connection {
+  readonly log: string[] = []
+  usedAt = Date.now()
+  /** Requests under way. */
+  busy = 0
+  lastError: string | undefined
+  readonly #options: ConnectionOptions
+  #session: Session | undefined
+  /** Set while the session opens, or is asked whether it still answers. */
+  #pending: Promise<void> | undefined
+  #failures = 0
+  #retryAt = 0
+  #closed = false
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options
+  }
+
+  get state(): 'connecting' | 'connected' | 'failed' | 'idle' {
+    return this.#pending ? 'connecting' : this.#session ? 'connected' : this.lastError ? 'failed' : 'idle'
+  }
+
+  get pid(): number | undefined {
+    return this.#session?.pid
+  }
+
+  async use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
+    this.busy++
+    try {
+      while (this.#pending || !this.#session) await until(this.#pending ?? this.#hold(this.#open()), signal)
+      const session = this.#session
+      try {
+        const result = await work(session)
+        this.#failures = 0
+        return result
+      } catch (error) {
+        if (!signal.aborted) throw this.#failure(session, error)
+        // It may only be slow. If it is stuck, the next call should find a new one.
+        if (this.busy === 1 && !session.ending) void this.#hold(session.probe(true))
+        throw signal.reason
+      }
+    } finally {
+      this.busy--
+      this.usedAt = Date.now()
+    }
+  }
+
+  /** Lets the next call connect at once. */
+  forgive(): void {
+    this.#retryAt = 0
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true
+    await this.#session?.close('was disconnected')
+  }
+
+  #hold(work: Promise<void>): Promise<void> {
+    this.#pending = work.finally(() => {
+      this.#pending = undefined
+    })
+    return this.#pending
+  }
+
+  async #open(): Promise<void> {
+    const { name, settings, host, changed } = this.#options
+    const { Session } = await import('./session.ts')
+    const wait = this.#retryAt - Date.now()
+    if (wait > 1000) {
+      throw new CommandError('unavailable', `${name} is down: it ${this.lastError}`, {
+        hint: `It is tried again in ${Math.ceil(wait / 1000)} s, or at once by "mount refresh ${name}". Nothing was sent.`,
+        retryable: true,
+      })
+    }
+    if (wait > 0) await new Promise((resolve) => setTimeout(resolve, wait))
+    if (this.#closed)
+      throw new CommandError('unavailable', `${name} was disconnected; nothing was sent`, { retryable: true })
+    const session = new Session(settings, host, { log: (line) => this.#note(line), listsChanged: changed })
+    const logged = this.log.at(-1)
+    this.#session = session
+    try {
+      await session.open()
+    } catch (error) {
+      const problem = this.#clean(
+        CommandError.is(error) ? `is out of reach: ${error.message}` : session.explain(error).problem,
+      )
+      const lastWords = this.log.slice(logged === undefined ? 0 : this.log.lastIndexOf(logged) + 1).slice(-8)
+      await session.close(problem)
+      this.#lost(problem)
+      if (CommandError.is(error) && error.code !== 'upstream_error') throw error
+      throw new CommandError('upstream_error', `${name} did not start: it ${problem}`, {
+        hint: lastWords.join('\n'),
+        retryable: true,
+      })
+    }
+    session.onclose = () => this.#lost(session.ending ?? '')
+    this.lastError = undefined
+    changed()
+  }
+
+  /** The first failure costs no wait, and each one after it twice as much as the last. */
+  #lost(problem: string): void {
+    this.#session = undefined
+    this.lastError = problem
+    this.#note(`[it ${problem}]`)
+    const wait = this.#failures === 0 ? 0 : FIRST_BACK_OFF_MS * 2 ** (this.#failures - 1)
+    this.#retryAt = Date.now() + Math.min(wait, LONGEST_BACK_OFF_MS)
+    this.#failures++
+  }
+
+  #failure(session: Session, error: unknown): CommandError {
+    const { name } = this.#options
+    const explained = session.explain(error)
+    const problem = this.#clean(explained.problem)
+    if (!explained.fatal) return new CommandError('upstream_error', `${name} ${problem}`)
+    void session.close(problem)
+    return new CommandError('upstream_error', `${name} ${problem}`, {
+      hint: `The call was not sent again, and may or may not have run. The next one starts a new session, without the state of this one. See "mount logs ${name}".`,
+    })
+  }
+
+  #clean(text: string): string {
+    return clip(this.#options.mask(text), 2000)
+  }
+
+  #note(line: string): void {
+    if (!line.trim()) return
+    this.log.push(`${isoTime(Date.now())} ${this.#clean(line.trimEnd())}`)
+    if (this.log.length > LOG_LINES) this.log.shift()
+  }
+}

@@ -1,0 +1,233 @@
+import {
+  Client,
+  ProtocolError,
+  type RequestOptions,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+  type Tool,
+  type Transport,
+} from '@modelcontextprotocol/client'
+import { CommandError, type JsonObject, LIMITS, VERSION, z } from 'verbgate'
+import type { Loaded } from '../catalogue.ts'
+import type { MountHost } from '../host.ts'
+import type { HttpSettings, StdioSettings } from '../settings.ts'
+import type { Operation } from '../upstream.ts'
+import { ProcessTransport } from './stdio.ts'
+import { firstSentence, objectsIn, operationsOf, promptsOf, textOf } from './tools.ts'
+
+export type McpSettings = StdioSettings | HttpSettings
+
+export interface SessionListener {
+  log(line: string): void
+  listsChanged(): void
+}
+
+/** Long enough for `npx` to download a server. */
+const CONNECT_MS = 120_000
+const PING_MS = 3000
+const MAX_PAGES = 1000
+const METHOD_NOT_FOUND = -32601
+/** Results are read leniently, since the SDK's own schemas refuse a whole list for one odd entry. */
+const ANY_RESULT = z.custom<JsonObject>()
+/** A command's own signal is what limits a call. */
+const NO_TIMEOUT = LIMITS.maxTimeoutSeconds * 1000
+
+const statusOf = (error: unknown): number | undefined =>
+  error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined
+
+/** One connection to an MCP server. Once closed it stays closed. */
+export class Session {
+  /** Why it closed, in words that follow the mount's name. */
+  ending: string | undefined
+  onclose: (() => void) | undefined
+  readonly #settings: McpSettings
+  readonly #host: MountHost
+  readonly #listener: SessionListener
+  #client!: Client
+  #transport: Transport | undefined
+  #closing: Promise<void> | undefined
+
+  constructor(settings: McpSettings, host: MountHost, listener: SessionListener) {
+    this.#settings = settings
+    this.#host = host
+    this.#listener = listener
+  }
+
+  get pid(): number | undefined {
+    return this.#transport instanceof ProcessTransport ? this.#transport.pid : undefined
+  }
+
+  async open(): Promise<void> {
+    const settings = this.#settings
+    await (settings.kind === 'stdio' ? this.#openProcess(settings) : this.#openHttp(settings))
+    this.#client.onclose = () => void this.close(this.#exit() ?? 'closed the connection')
+    this.#client.onerror = (error) => {
+      // The older transport would reconnect by itself, to a new session that was never initialised.
+      if (error instanceof SseError) void this.close('closed the connection')
+      else if (/^SSE stream disconnected|^Maximum reconnection/.test(error.message)) void this.probe(false)
+    }
+  }
+
+  #exit(): string | undefined {
+    return this.#transport instanceof ProcessTransport ? this.#transport.ending : undefined
+  }
+
+  /** Many programs exit on any request before `initialize`, so the newer handshake is the second choice. */
+  async #openProcess(settings: StdioSettings): Promise<void> {
+    const { spawn } = this.#host
+    if (!spawn) {
+      throw new CommandError('unavailable', 'this host cannot start programs', {
+        hint: 'Run the server elsewhere, and mount it with --url.',
+      })
+    }
+    const transport = (): Transport => new ProcessTransport(spawn, settings, this.#listener.log)
+    try {
+      await this.#connect(transport(), 'legacy')
+    } catch (error) {
+      if (!(error instanceof ProtocolError)) throw error
+      await this.#connect(transport(), 'auto').catch(() => Promise.reject(error))
+    }
+  }
+
+  async #openHttp({ url, transport, headers, trusted }: HttpSettings): Promise<void> {
+    const guarded = this.#host.network.fetch(trusted)
+    const address = new URL(url)
+    let refusal: unknown
+    const fetch = (to: string | URL, init?: RequestInit): Promise<Response> => {
+      const all = new Headers(init?.headers)
+      if (new URL(to).origin === address.origin)
+        for (const [name, value] of Object.entries(headers)) all.set(name, value)
+      return guarded(to, { ...init, headers: all }).catch((error) => {
+        if (CommandError.is(error)) refusal = error
+        throw error
+      })
+    }
+    // The SDK wraps what `fetch` throws, and the reason is lost with it.
+    const attempt = (how: Transport, mode: 'auto' | 'legacy'): Promise<void> =>
+      this.#connect(how, mode).catch((error) => Promise.reject(refusal ?? error))
+    const overSse = (): Promise<void> => attempt(new SSEClientTransport(address, { fetch }), 'legacy')
+    if (transport === 'sse') return overSse()
+    try {
+      await attempt(new StreamableHTTPClientTransport(address, { fetch }), 'auto')
+    } catch (error) {
+      if (transport || ![400, 404, 405].includes(statusOf(error) ?? 0)) throw error
+      await overSse().catch(() => Promise.reject(error))
+    }
+  }
+
+  async #connect(transport: Transport, mode: 'auto' | 'legacy'): Promise<void> {
+    await this.#transport?.close()
+    if (this.ending) throw new Error(this.ending)
+    const { roots } = this.#settings
+    const changes = { autoRefresh: false, debounceMs: 50, onChanged: () => this.#listener.listsChanged() }
+    this.#transport = transport
+    this.#client = new Client(
+      { name: 'verbgate', version: VERSION },
+      {
+        capabilities: roots.length > 0 ? { roots: {} } : {},
+        versionNegotiation: { mode },
+        listChanged: { tools: changes, prompts: changes },
+      },
+    )
+    if (roots.length > 0) this.#client.setRequestHandler('roots/list', () => ({ roots: roots.map((uri) => ({ uri })) }))
+    this.#client.setNotificationHandler('notifications/message', ({ params: { level, data } }) =>
+      this.#listener.log(`${level}: ${typeof data === 'string' ? data : JSON.stringify(data)}`),
+    )
+    await this.#client.connect(transport, { timeout: CONNECT_MS })
+  }
+
+  request(method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    return this.#client.request({ method, params }, ANY_RESULT, { timeout: NO_TIMEOUT, ...options })
+  }
+
+  callTool({ name, input }: Operation, args: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    if (this.#client.getProtocolEra() !== 'modern')
+      return this.request('tools/call', { name, arguments: args }, options)
+    // The newer protocol repeats some arguments as headers, which the SDK finds in the tool's schema.
+    const toolDefinition = { name, inputSchema: input } as Tool
+    return this.#client.callTool({ name, arguments: args }, { timeout: NO_TIMEOUT, ...options, toolDefinition })
+  }
+
+  /** Every page of a list. It is empty if the server has no such list. */
+  async list(method: string, field: string, signal?: AbortSignal): Promise<JsonObject[]> {
+    const [feature = ''] = method.split('/')
+    if (feature !== 'tools' && !Reflect.get(this.#client.getServerCapabilities() ?? {}, feature)) return []
+    const pages: JsonObject[][] = []
+    const cursors = new Set<string>()
+    for (let cursor = ''; !cursors.has(cursor); ) {
+      if (pages.length === MAX_PAGES) throw new Error(`its ${method} has over ${MAX_PAGES} pages`)
+      cursors.add(cursor)
+      const page = await this.request(method, cursor ? { cursor } : {}, { signal, timeout: CONNECT_MS }).catch(
+        (error) =>
+          error instanceof ProtocolError && error.code === METHOD_NOT_FOUND
+            ? ({} as JsonObject)
+            : Promise.reject(error),
+      )
+      pages.push(objectsIn(page[field]))
+      cursor = textOf(page.nextCursor)
+    }
+    return pages.flat()
+  }
+
+  async load(signal?: AbortSignal): Promise<Loaded> {
+    const tools = await this.list('tools/list', 'tools', signal)
+    const prompts = await this.list('prompts/list', 'prompts', signal).catch((error) =>
+      error instanceof ProtocolError ? [] : Promise.reject(error),
+    )
+    const { description, title, name } = this.#client.getServerVersion() ?? {}
+    return {
+      summary: firstSentence(description ?? title ?? name ?? '') || undefined,
+      instructions: this.#client.getInstructions(),
+      operations: tools.flatMap(operationsOf),
+      prompts: prompts.flatMap(promptsOf),
+    }
+  }
+
+  /** Closes the session if the server is gone or, where `impatient`, silent. Any answer will do, an error included. */
+  async probe(impatient: boolean): Promise<void> {
+    const method = this.#client.getProtocolEra() === 'modern' ? 'server/discover' : 'ping'
+    try {
+      await this.request(method, {}, { timeout: PING_MS })
+    } catch (error) {
+      const silent = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout
+      if (error instanceof ProtocolError || (silent && !impatient)) return
+      void this.close(silent ? 'stopped answering' : 'closed the connection')
+    }
+  }
+
+  /** Words a failure, and says whether the session can go on after it. */
+  explain(error: unknown): { problem: string; fatal: boolean } {
+    const ending = this.#exit() ?? this.ending
+    const status = statusOf(error)
+    const message = error instanceof Error ? error.message : String(error)
+    if (error instanceof ProtocolError) return { problem: `answered: ${message}`, fatal: false }
+    if (ending) return { problem: ending, fatal: true }
+    if ((status === 404 || status === 400) && this.#transport?.sessionId && this.onclose) {
+      return { problem: `no longer knows this session (HTTP ${status})`, fatal: true }
+    }
+    if (status) return { problem: `answered HTTP ${status}: ${message}`, fatal: status === 404 }
+    return { problem: `failed: ${message}`, fatal: CommandError.is(error) }
+  }
+
+  close(why: string): Promise<void> {
+    if (this.ending === undefined) {
+      this.ending = why
+      this.#closing = this.#hangUp().catch(() => {})
+      this.onclose?.()
+    }
+    return this.#closing ?? Promise.resolve()
+  }
+
+  async #hangUp(): Promise<void> {
+    const transport = this.#transport
+    if (transport instanceof StreamableHTTPClientTransport) {
+      const patience = new Promise((resolve) => setTimeout(resolve, 500))
+      await Promise.race([transport.terminateSession().catch(() => {}), patience])
+    }
+    await transport?.close()
+  }
+}

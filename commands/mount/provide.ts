@@ -1,0 +1,93 @@
+import {
+  type Command,
+  type Context,
+  clip,
+  command,
+  type JsonObject,
+  PLAYBOOK_CHARS,
+  parseJson,
+  type Reply,
+  type Resource,
+  reply,
+  resource,
+} from 'verbgate'
+import { type Stored, type Verb, verbsOf } from './catalogue.ts'
+import type { Mounts } from './mounts.ts'
+import { type MountRow, policyOf } from './records.ts'
+import { schemaOf } from './schema.ts'
+import type { Outcome } from './upstream.ts'
+
+/** What `--json` gives. JSON that holds a number too long for a double stays text, so that no id is rounded. */
+function dataOf({ text, data }: Outcome): unknown {
+  try {
+    return parseJson(data === undefined ? text : JSON.stringify(data), 'the result')
+  } catch {
+    return { text }
+  }
+}
+
+export const replyWith = (outcome: Outcome, { output }: Context): Reply<unknown> =>
+  reply(output.json ? dataOf(outcome) : (outcome.data ?? { text: outcome.text }), {
+    text: outcome.text,
+    blocks: outcome.blocks,
+  })
+
+function playbookOf(name: string, instructions: string | undefined, verbs: readonly Verb[]): string {
+  const destructive = verbs.filter(({ effect }) => effect === 'destructive').map(({ verb }) => verb)
+  const caution = [
+    '## Before a destructive verb',
+    `These may delete or overwrite, and the gateway cannot undo them: ${clip(destructive.join(', '), 1200)}.`,
+    'Read the thing first, check its id, and keep what you would need to put it back. If a call times out or its ' +
+      'connection breaks, it may still have run: look before you repeat it.',
+  ]
+  return [
+    `# ${name}`,
+    `A mounted service. "help ${name}" lists its verbs, and "help ${name} <verb>" gives the flags of one.`,
+    ...(destructive.length > 0 ? caution : []),
+    ...(instructions ? ['## What the service says of itself', clip(instructions.trim(), PLAYBOOK_CHARS - 2000)] : []),
+  ].join('\n\n')
+}
+
+/** A mount as the resource that callers see. */
+export function resourceOf(row: MountRow, stored: Stored, mounts: Mounts): Resource {
+  const { name } = row
+  const policy = policyOf(row)
+  const verbs = verbsOf(stored, policy).filter(({ hidden }) => !hidden)
+  const mounted = { id: row.id, name, shared: policy.shared }
+  const commandOf = ({ verb, effect, operation }: Verb): Command =>
+    command<JsonObject>({
+      verb,
+      aliases: operation.name === verb ? undefined : [operation.name],
+      summary: operation.summary,
+      details: operation.details,
+      effect,
+      input: schemaOf(operation.input, stored.definitions),
+      outside: effect !== 'read',
+      // Any of an upstream's arguments may be content, which the audit log must not hold.
+      target: () => '',
+      run: async (input, context) => replyWith(await mounts.call(mounted, operation, input, context), context),
+    })
+  return resource({
+    name,
+    summary: policy.summary ?? stored.summary ?? `A mounted ${row.kind === 'openapi' ? 'API' : 'MCP server'}`,
+    scope: `mount.${name}`,
+    playbook: policy.playbook ?? playbookOf(name, stored.instructions, verbs),
+    commands: verbs.map(commandOf),
+    prompts: stored.prompts?.map((prompt) => ({
+      ...prompt,
+      command: (values) => [
+        'mount',
+        'prompt',
+        name,
+        `--prompt=${prompt.name}`,
+        `--arguments=${JSON.stringify(values)}`,
+      ],
+    })),
+    unavailable:
+      row.kind === 'stdio' && !mounts.host.spawn
+        ? 'This host cannot start programs. Run the server elsewhere, and mount it with --url.'
+        : row.loaded_at === null
+          ? `Its tools are not loaded yet${row.error ? ` (${row.error})` : ''}. "mount refresh ${name}" tries now.`
+          : undefined,
+  })
+}

@@ -1,0 +1,22 @@
+import { type Resource, resource } from 'verbgate'
+import playbook from './playbook.md'
+import { checkMasterKey, migrations } from './secrets.ts'
+import type { Vault } from './vault.ts'
+import { secretDelete, secretList, secretSet, wait } from './verbs.ts'
+
+export { isReachable, parseRanges } from './address.ts'
+export { type AddressCheck, type Dial, type Fetch, Network, type NetworkSettings } from './network.ts'
+export { fillSecrets, masker, readSecrets, type Secret, secretName, secretsIn, setSecret } from './secrets.ts'
+export { Vault } from './vault.ts'
+
+export const utility = ({ vault }: { vault: Vault }): Resource =>
+  resource({
+    name: 'utility',
+    summary: 'Encrypted secrets for mounts, and waiting',
+    scope: 'any',
+    reach: 'anywhere',
+    playbook,
+    migrations,
+    commands: [secretSet(vault), secretList, secretDelete, wait],
+    start: ({ db }) => checkMasterKey(db, vault),
+  })

@@ -1,0 +1,107 @@
+import { type Db, type Migration, notFound, type Tables, type Tx, z } from 'verbgate'
+import type { Vault } from './vault.ts'
+
+declare module 'verbgate' {
+  interface Tables {
+    /** `actor_id` is '' for the value that the whole workspace uses. */
+    secrets: { workspace_id: string; name: string; actor_id: string; sealed: string; updated_at: number }
+  }
+}
+
+export const migrations: Migration[] = [
+  ({ table }) =>
+    table('secrets', { workspace_id: 'text', name: 'text', actor_id: 'text', sealed: 'text', updated_at: 'integer' }, [
+      'workspace_id',
+      'name',
+      'actor_id',
+    ]),
+]
+
+export const secretName = z
+  .string()
+  .regex(/^[A-Za-z_][\w.-]{0,127}$/, 'takes up to 128 letters, digits, "_", "." and "-", starting with a letter')
+
+const REFERENCE = /\$\{secret:([^{}]*)\}/g
+
+/** The names of the secrets that `text` refers to. */
+export const secretsIn = (text: string): string[] => [
+  ...new Set(Array.from(text.matchAll(REFERENCE), ([, name = '']) => name)),
+]
+
+/** `text` with each reference replaced by its value. */
+export const fillSecrets = (text: string, values: ReadonlyMap<string, string>): string =>
+  text.replace(REFERENCE, (reference, name: string) => values.get(name) ?? reference)
+
+/** A shorter value would be found by chance in ordinary text. */
+const SHORTEST_MASKED = 8
+
+/** Makes a function that takes the values of these secrets out of a text, as they are or as JSON spells them. */
+export function masker(values: ReadonlyMap<string, string>): (text: string) => string {
+  const spellings = [...values]
+    .filter(([, value]) => value.length >= SHORTEST_MASKED)
+    .flatMap(([name, value]) =>
+      [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((spelling) => ({ name, spelling })),
+    )
+    .sort((a, b) => b.spelling.length - a.spelling.length)
+  return (text) =>
+    spellings.reduce((masked, { name, spelling }) => masked.replaceAll(spelling, `[secret ${name}]`), text)
+}
+
+type Place = Pick<Tables['secrets'], 'workspace_id' | 'name' | 'actor_id'>
+
+const placeOf = (row: Place): string => `secret/${row.workspace_id}/${row.actor_id}/${row.name}`
+
+export interface Secret {
+  name: string
+  value: string
+  /** The one person or agent whose value it is. */
+  actorId?: string
+}
+
+export async function setSecret(tx: Tx, vault: Vault, { name, value, actorId = '' }: Secret): Promise<void> {
+  const place = { workspace_id: tx.workspaceId, name, actor_id: actorId }
+  const content = { sealed: await vault.seal(value, placeOf(place)), updated_at: tx.now }
+  await tx.db
+    .insertInto('secrets')
+    .values({ ...place, ...content })
+    .onConflict((clash) => clash.columns(['workspace_id', 'name', 'actor_id']).doUpdateSet(content))
+    .execute()
+  // Every node looks at its open connections again, and so drops those that hold the old value.
+  await tx.catalogChanged()
+}
+
+export interface Wanted {
+  workspaceId: string
+  names: readonly string[]
+  /** Whose own values come before the workspace's, the first before the rest. */
+  actorIds?: readonly string[]
+}
+
+/** The values of secrets, by name. One that is not set is an error. */
+export async function readSecrets(
+  db: Db,
+  vault: Vault,
+  { workspaceId, names, actorIds = [] }: Wanted,
+): Promise<Map<string, string>> {
+  const owners = [...actorIds, '']
+  const values = new Map<string, string>()
+  for (const name of names) {
+    const rows = await db
+      .selectFrom('secrets')
+      .selectAll()
+      .where('workspace_id', '=', workspaceId)
+      .where('name', '=', name)
+      .where('actor_id', 'in', owners)
+      .execute()
+    const [row] = rows.sort((a, b) => owners.indexOf(a.actor_id) - owners.indexOf(b.actor_id))
+    if (!row) throw notFound(`the secret ${name} is not set`, `Set it with: utility secret-set ${name} --value -`)
+    values.set(name, await vault.open(row.sealed, placeOf(row)))
+  }
+  return values
+}
+
+/** Fails unless the master key opens what is stored. */
+export async function checkMasterKey(db: Db, vault: Vault): Promise<void> {
+  const row = await db.selectFrom('secrets').selectAll().limit(1).executeTakeFirst()
+  if (row) await vault.open(row.sealed, placeOf(row))
+}

@@ -1,0 +1,31 @@
+import { lookup } from 'node:dns'
+import type { LookupFunction } from 'node:net'
+import type { Agent, RequestInit as UndiciInit } from 'undici'
+import type { AddressCheck, Dial } from 'verbgate/resources/utility'
+
+const checkedLookup =
+  (check: AddressCheck): LookupFunction =>
+  (host, options, done) =>
+    lookup(host, options, (error, found, family) => {
+      if (error) return done(error, found, family)
+      try {
+        for (const { address } of Array.isArray(found) ? found : [{ address: found }]) check(host, address)
+      } catch (refusal) {
+        return done(refusal as Error, found, family)
+      }
+      done(null, found, family)
+    })
+
+/** Sends requests from Node. Each check has its own sockets, so none is reused by a caller who could not have opened it. */
+export function nodeDial(): Dial {
+  const agents = new Map<AddressCheck | undefined, Agent>()
+  return async (url, init, check) => {
+    const { Agent, fetch } = await import('undici')
+    // A command's own signal limits its time, and a stream of events may be silent for hours.
+    const dispatcher =
+      agents.get(check) ??
+      new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: check && { lookup: checkedLookup(check) } })
+    agents.set(check, dispatcher)
+    return (await fetch(url, { ...(init as UndiciInit), dispatcher })) as unknown as Response
+  }
+}
