@@ -90,6 +90,10 @@ export class Catalog {
     )
   }
 
+  command(resource: string, verb: string): Entry {
+    return requireVerb(this.require(resource), verb)
+  }
+
   entries(): Entry[] {
     return this.resources.flatMap(entriesOf)
   }

@@ -30,6 +30,8 @@ export interface Context {
     maxChars: number
   }
   readonly log: Log
+  /** The URL at which callers reach this gateway, or '' if the command did not come over HTTP. */
+  readonly address: string
 
   /** The command's one transaction. It holds the workspace's lock, so it must not dispatch or use the network. */
   write<T>(change: (tx: Tx) => Promise<T>): Promise<T>

@@ -31,6 +31,8 @@ export interface ResourceDefinition {
   on?: Readonly<Record<string, (event: Event, tx: Tx) => Promise<void>>>
   /** Background work by name, for `tx.schedule`. Names are shared by all resources, so start them with your own. */
   work?: Readonly<Record<string, Work>>
+  /** Its reads also serve /system/library, to every key. */
+  servesLibrary?: boolean
   /** If it lacks a provider or a host feature: what to set. It is then left out of the index. */
   unavailable?: string
   /** More resources, which exist only in this workspace. Asked again after a `tx.catalogChanged()` there. */

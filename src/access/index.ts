@@ -1,0 +1,8 @@
+export { type Account, agentOf, createAccount, name, requireAccount, requireFreeName } from './accounts.ts'
+export { callerByKeyId } from './authenticate.ts'
+export { may } from './authorize.ts'
+export { createInvite } from './invites.ts'
+export { excess, mintKey, requireCover, revokeKeys, rightsOf, rotateKey } from './keys.ts'
+export { atLeast, highest, ROLES } from './roles.ts'
+export { ALSO_GRANTED_BY, canWrite, grants, PERSONAL_SCOPES } from './scopes.ts'
+export { createWorkspace, directRole, roleIn, setRole, workspacesOf } from './workspaces.ts'
