@@ -1,0 +1,118 @@
+import { type SelectQueryBuilder, sql } from 'kysely'
+import { orderedIdAt } from '../ids.ts'
+import type { Log } from '../log.ts'
+import { batches, prepared } from '../store/queries.ts'
+import type { Db } from '../store/store.ts'
+import type { Tables } from '../store/tables.ts'
+
+export type AuditRow = Tables['audit']
+
+const FLUSH_MS = 900
+const FLUSH_ROWS = 2000
+/** While the database is away, rows beyond this many are dropped and counted in the log. */
+const BACKLOG_ROWS = 100_000
+
+const COLUMNS = [
+  'id',
+  'at',
+  'workspace_id',
+  'person_id',
+  'actor_id',
+  'actor',
+  'key_id',
+  'resource',
+  'verb',
+  'target',
+  'outcome',
+  'ms',
+] as const satisfies readonly (keyof AuditRow)[]
+
+/** The statement that writes `count` rows from a flat list of values. A row that was written as started is completed. */
+const upsert = (count: number) =>
+  prepared((db, values: Record<number, unknown>) =>
+    db
+      .insertInto('audit')
+      .values(
+        Array.from(
+          { length: count },
+          (_, row) =>
+            Object.fromEntries(COLUMNS.map((name, at) => [name, values[row * COLUMNS.length + at]])) as AuditRow,
+        ),
+      )
+      .onConflict((clash) =>
+        clash.column('id').doUpdateSet((eb) => ({ outcome: eb.ref('excluded.outcome'), ms: eb.ref('excluded.ms') })),
+      ),
+  )
+
+const UPSERTS = Array.from({ length: 8 }, (_, at) => upsert(at + 1))
+
+export async function writeAudit(tx: Db, rows: readonly AuditRow[]): Promise<void> {
+  for (const batch of batches(rows, UPSERTS.length)) {
+    const values: unknown[] = []
+    for (const row of batch) for (const name of COLUMNS) values.push(row[name])
+    await UPSERTS[batch.length - 1]?.(tx, values)
+  }
+}
+
+/** Holds the rows that commit with no change of their own, and writes them together within a second. */
+export class AuditBuffer {
+  readonly #db: Db
+  readonly #log: Log
+  #rows: AuditRow[] = []
+  #timer: ReturnType<typeof setTimeout> | undefined
+  #flushed: Promise<void> = Promise.resolve()
+
+  constructor(db: Db, log: Log) {
+    this.#db = db
+    this.#log = log
+  }
+
+  add(row: AuditRow): void {
+    if (this.#rows.push(row) === FLUSH_ROWS) void this.flush()
+    else this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS)
+  }
+
+  flush(): Promise<void> {
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+    this.#flushed = this.#flushed.then(() => this.#write())
+    return this.#flushed
+  }
+
+  async close(): Promise<void> {
+    await this.flush()
+    clearTimeout(this.#timer)
+  }
+
+  async #write(): Promise<void> {
+    const rows = this.#rows
+    if (rows.length === 0) return
+    this.#rows = []
+    try {
+      await this.#db.transaction().execute((tx) => writeAudit(tx, rows))
+      for (const ids of batches([...new Set(rows.map((row) => row.key_id))])) {
+        await this.#db.updateTable('keys').set({ used_at: Date.now() }).where('id', 'in', ids).execute()
+      }
+    } catch (error) {
+      const waiting = rows.concat(this.#rows)
+      this.#rows = waiting.slice(0, BACKLOG_ROWS)
+      this.#log('error', 'audit rows could not be written', { error, dropped: waiting.length - this.#rows.length })
+      this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS)
+    }
+  }
+}
+
+/** The audit log, where an outside effect that was started and is past its time limit has the outcome `unknown`. */
+export const auditTrail = (
+  db: Db,
+  since: number,
+  until?: number,
+): SelectQueryBuilder<{ audit: AuditRow }, 'audit', object> => {
+  const lost = sql<string>`case when outcome = 'started' and at + ms < ${Date.now()} then 'unknown' else outcome end`
+  const rows = db
+    .selectFrom('audit')
+    .select([...COLUMNS.filter((name) => name !== 'outcome'), lost.as('outcome')])
+    .where('id', '>=', orderedIdAt(since))
+    .$if(until !== undefined, (query) => query.where('id', '<', orderedIdAt(until ?? 0)))
+  return db.selectFrom(rows.as('audit')) as unknown as SelectQueryBuilder<{ audit: AuditRow }, 'audit', object>
+}

@@ -1,0 +1,118 @@
+import type { Caller } from '../../access/caller.ts'
+import { CommandError } from '../../errors.ts'
+import { newId } from '../../ids.ts'
+import type { Log } from '../../log.ts'
+import type { Answer } from '../../registry/reply.ts'
+import type { Db } from '../../store/store.ts'
+import { type JobRow, type Output, storeOutput } from './records.ts'
+
+const LEASE_MS = 10_000
+const WATCH_MS = 1000
+const RUNNING_PER_KEY = 100
+
+/** Work that is under way. Its answer is never a rejection. */
+export interface Running {
+  answer: Promise<Answer>
+  stop(reason: CommandError): void
+}
+
+/** Records the work that outlives its call, and stops it when it is cancelled or its key is ended. */
+export class JobRunner {
+  readonly #db: Db
+  readonly #log: Log
+  readonly #jobs = new Map<string, { keyId: string; running: Running; recorded: Promise<void> }>()
+  #closing = false
+
+  constructor(db: Db, log: Log) {
+    this.#db = db
+    this.#log = log
+  }
+
+  /** The job is on record before `start` is called, so a crash cannot leave work that nothing knows of. */
+  async start(caller: Caller, command: string, start: () => Running): Promise<string> {
+    const keyId = caller.key.id
+    if ([...this.#jobs.values()].filter((job) => job.keyId === keyId).length >= RUNNING_PER_KEY) {
+      throw new CommandError('rate_limited', `a key has at most ${RUNNING_PER_KEY} jobs running`, {
+        hint: 'Wait for one with "job wait", or end one with "job cancel".',
+      })
+    }
+    const row = newRow(caller, command)
+    await this.#db.insertInto('jobs').values(row).execute()
+    const running = start()
+    const watch = setInterval(() => this.#watch(row.id, caller, running), WATCH_MS)
+    const recorded = running.answer
+      .then((answer) => this.#finish(row.id, answer))
+      .catch((error: unknown) => this.#log('error', "a job's result could not be stored", { job: row.id, error }))
+      .finally(() => {
+        clearInterval(watch)
+        this.#jobs.delete(row.id)
+      })
+    this.#jobs.set(row.id, { keyId, running, recorded })
+    return row.id
+  }
+
+  /** Keeps a finished answer that is too long to send whole. */
+  async keep(caller: Caller, command: string, answer: Answer): Promise<{ id: string; output: Output }> {
+    const row = newRow(caller, command)
+    const output = await storeOutput(this.#db, answer, (tx, stored) =>
+      tx
+        .insertInto('jobs')
+        .values({ ...row, ...ended(stored), state: answer.error ? 'failed' : 'done' })
+        .execute(),
+    )
+    return { id: row.id, output }
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all([...this.#jobs.values()].map((job) => job.recorded))
+  }
+
+  interrupt(reason: CommandError): void {
+    this.#closing = true
+    for (const { running } of this.#jobs.values()) running.stop(reason)
+  }
+
+  async #finish(id: string, answer: Answer): Promise<void> {
+    const failure = this.#closing ? 'interrupted' : 'failed'
+    await storeOutput(this.#db, answer, async (tx, output) => {
+      const job = tx.updateTable('jobs').where('id', '=', id)
+      await job.set(ended(output)).execute()
+      // Work that succeeded before its cancellation took hold is done, and says so.
+      await (answer.error
+        ? job.set({ state: failure }).where('state', '=', 'running')
+        : job.set({ state: 'done' })
+      ).execute()
+    })
+  }
+
+  async #watch(id: string, caller: Caller, running: Running): Promise<void> {
+    try {
+      const job = await this.#db
+        .updateTable('jobs')
+        .set({ lease_until: Date.now() + LEASE_MS })
+        .where('id', '=', id)
+        .returning('state')
+        .executeTakeFirst()
+      if (job?.state === 'cancelled') running.stop(new CommandError('conflict', 'the job was cancelled'))
+      await caller.current()
+    } catch (error) {
+      if (CommandError.is(error) && error.code === 'unauthorized') running.stop(error)
+    }
+  }
+}
+
+const newRow = ({ key }: Caller, command: string): JobRow => ({
+  id: newId('job'),
+  key_id: key.id,
+  command,
+  state: 'running',
+  output: null,
+  created_at: Date.now(),
+  finished_at: null,
+  lease_until: Date.now() + LEASE_MS,
+})
+
+const ended = (output: Output): Pick<JobRow, 'output' | 'finished_at'> => ({
+  output: JSON.stringify(output),
+  finished_at: Date.now(),
+})

@@ -1,0 +1,26 @@
+import { orderedIdAt } from '../ids.ts'
+import type { Work } from '../registry/resource.ts'
+import { sweepBlobs } from './blobs.ts'
+import { KEPT_MS } from './jobs/records.ts'
+
+const HOUR = 3_600_000
+
+/** Deletes what has outlived its use. */
+export const sweep = (auditDays: number): Work => ({
+  everyMs: HOUR,
+  async run(_, { db }) {
+    const now = Date.now()
+    for (const table of ['lessons', 'idempotency', 'invites'] as const) {
+      await db.deleteFrom(table).where('expires_at', '<', now).execute()
+    }
+    await db
+      .deleteFrom('jobs')
+      .where('lease_until', '<', now - KEPT_MS)
+      .execute()
+    await db
+      .deleteFrom('audit')
+      .where('id', '<', orderedIdAt(now - auditDays * 24 * HOUR))
+      .execute()
+    await sweepBlobs(db, now)
+  },
+})
