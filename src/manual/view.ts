@@ -1,0 +1,31 @@
+import { may } from '../access/authorize.ts'
+import type { Caller, Workspace } from '../access/caller.ts'
+import { type Catalog, type Entry, entriesOf, findVerb } from '../registry/catalog.ts'
+import type { Context } from '../registry/context.ts'
+import type { Resource } from '../registry/resource.ts'
+
+/** The catalog as one key sees it from one place. */
+export interface View {
+  caller: Caller
+  workspace: Workspace | undefined
+  catalog: Catalog
+}
+
+export const viewOf = (context: Context): View => ({
+  caller: context.caller,
+  workspace: context.hasWorkspace ? context.workspace : undefined,
+  catalog: context.catalog,
+})
+
+/** The verbs of a resource that this key can run now. */
+export const runnable = ({ caller, workspace }: View, resource: Resource): Entry[] =>
+  resource.unavailable ? [] : entriesOf(resource).filter((entry) => may(caller, entry, workspace))
+
+/** The resources of which this key can run something, but for the manual's own. */
+export const usable = ({ caller, workspace, catalog }: View): Resource[] =>
+  catalog.resources.filter(
+    (resource) =>
+      !resource.unavailable &&
+      !findVerb(resource, '') &&
+      entriesOf(resource).some((entry) => may(caller, entry, workspace)),
+  )
