@@ -1,0 +1,40 @@
+import type { Caller } from '../access/caller.ts'
+import { isObject } from '../grammar/json.ts'
+import { clip } from '../grammar/text.ts'
+import { orderedId } from '../ids.ts'
+import { contractOf } from '../registry/command.ts'
+import type { AuditRow } from '../services/audit.ts'
+import type { Step } from './call.ts'
+
+/** The audit row of a command, or of as much of one as was understood. */
+export function auditRow(caller: Caller, step: Partial<Step>, outcome: string): AuditRow {
+  const { entry, workspace = caller.home } = step
+  return {
+    id: orderedId(),
+    at: Date.now(),
+    workspace_id: entry?.reach === 'installation' ? '' : (workspace?.id ?? ''),
+    person_id: caller.person.id,
+    actor_id: caller.actor.id,
+    actor:
+      caller.actor.kind === 'agent' && caller.actor.id !== caller.person.id
+        ? `${caller.person.name}/${caller.actor.name}`
+        : caller.actor.name,
+    key_id: caller.key.id,
+    resource: entry?.resource.name ?? '',
+    verb: entry?.command.verb ?? '',
+    target: auditTarget(targetOf(step)),
+    outcome,
+    ms: 0,
+  }
+}
+
+export const auditTarget = (text: string): string => clip(text, 200).replaceAll('\0', '')
+
+function targetOf({ entry, input }: Partial<Step>): string {
+  if (!entry || !isObject(input)) return ''
+  if (entry.command.target) return entry.command.target(input)
+  const { flags } = contractOf(entry.command)
+  const key = ['id', 'path', 'name'].find((name) => name in input && !flags.forProperty(name)?.schema.secret)
+  const value = key && input[key]
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : ''
+}

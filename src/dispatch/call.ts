@@ -1,0 +1,73 @@
+import type { Caller, Workspace } from '../access/caller.ts'
+import type { JsonObject } from '../grammar/json.ts'
+import type { Options } from '../grammar/options.ts'
+import type { Content } from '../grammar/stdin.ts'
+import { sha256 } from '../ids.ts'
+import type { Catalog, Entry } from '../registry/catalog.ts'
+import { contractOf } from '../registry/command.ts'
+import type { Progress } from '../registry/context.ts'
+import type { Answer } from '../registry/reply.ts'
+import type { Resource } from '../registry/resource.ts'
+import type { Running } from '../services/jobs/runner.ts'
+
+/** What the gateway knows of whoever is at the other end, whatever they ask. */
+export interface Origin {
+  caller: Caller
+  /** The `instant` at which the request came in. */
+  arrived: number
+  /** The workspace for commands that name none. */
+  workspace?: string
+  /** Keeps apart the gates of clients that share a key. */
+  session?: string
+  address?(): string
+}
+
+/** One command line, and the way that it came in. */
+export interface Call extends Origin {
+  line: string | readonly string[]
+  stdin?: Content
+  /** Refuses all but reads, whatever the key allows. */
+  readOnly?: boolean
+  /** The client cuts long answers and gives up on slow ones, so those become jobs. */
+  bounded?: boolean
+  /** The answer may be a stream of bytes. */
+  streams?: boolean
+  progress?(update: Progress): void
+  /** Set when a command made this call. `root` is the step that the outside caller asked for. */
+  nested?: { root: Step; depth: number }
+}
+
+/** One command of a line: parsed, authorized and validated. */
+export interface Step {
+  entry: Entry
+  /** The arguments as given, and as the schema made them. */
+  given: JsonObject
+  input: unknown
+  options: Options
+  workspace: Workspace | undefined
+  catalog: Catalog
+}
+
+/** A playbook on its way to the caller. With `step`, it unlocks only that command. */
+export interface Lesson {
+  resource: Resource
+  step?: Step
+}
+
+export interface Outcome extends Answer {
+  lessons?: readonly Lesson[]
+}
+
+export interface Task extends Running {
+  answer: Promise<Outcome>
+}
+
+/** The same for two steps that ask the same thing, however they were spelled. Secrets are left out. */
+export function fingerprint({ entry, workspace, given }: Step): string {
+  const { flags } = contractOf(entry.command)
+  const values = Object.keys(given)
+    .filter((key) => !flags.forProperty(key)?.schema.secret)
+    .sort()
+    .map((key) => [key, given[key] instanceof Uint8Array ? sha256(given[key]) : given[key]])
+  return sha256(JSON.stringify([entry.name, workspace?.id, values]))
+}

@@ -1,0 +1,140 @@
+import { CommandError } from '../errors.ts'
+import { isStdinWord } from '../grammar/phrase.ts'
+import { Stdin } from '../grammar/stdin.ts'
+import { fromArgv, splitLine, type Word } from '../grammar/words.ts'
+import { LIMITS } from '../limits.ts'
+import type { Context } from '../registry/context.ts'
+import { pageFooter, pagesOf } from '../services/jobs/records.ts'
+import { auditRow } from './audit.ts'
+import type { Call, Outcome, Step, Task } from './call.ts'
+import { Chain, jobAnswer, returnsSecret, wantsJson } from './chain.ts'
+import { recordSent, refusal, unread } from './gate.ts'
+import { checkFilter } from './jq.ts'
+import { plan } from './plan.ts'
+import { asCommandError, failure, withHint } from './render.ts'
+import type { Runtime } from './runtime.ts'
+
+const FILTER_CHECK_MS = 20_000
+
+/** One call: parse, authorize, validate and gate every command; run them; fit the answer to the client. */
+export class Dispatch implements Task {
+  readonly answer: Promise<Outcome>
+  readonly #runtime: Runtime
+  readonly #call: Call
+  readonly #steps: Step[] = []
+  #chain: Chain | undefined
+  #stopped: CommandError | undefined
+  #json = false
+
+  constructor(runtime: Runtime, call: Call) {
+    this.#runtime = runtime
+    this.#call = call
+    this.answer = this.#answer()
+  }
+
+  stop(reason: CommandError): void {
+    this.#stopped ??= reason
+    this.#chain?.stop(reason)
+  }
+
+  async #answer(): Promise<Outcome> {
+    const { store, log } = this.#runtime
+    try {
+      const whole = (await this.#prepare()) ?? (await this.#run())
+      const outcome = this.#call.bounded ? await this.#fit(whole) : whole
+      if (outcome.lessons?.length && !this.#call.nested)
+        await recordSent(store.db, this.#call, outcome.lessons, outcome.text)
+      return outcome
+    } catch (error) {
+      return failure(asCommandError(error, log), this.#json)
+    }
+  }
+
+  /** Plans every command. If any is refused, that is the answer, and none runs. */
+  async #prepare(): Promise<Outcome | undefined> {
+    const { store, audit, rates, log } = this.#runtime
+    const { caller, line, stdin: content } = this.#call
+    let known: Partial<Step> = {}
+    let commands: Word[][] = []
+    try {
+      rates.take(caller, 1)
+      commands = typeof line === 'string' ? splitLine(line) : [fromArgv(line)]
+      this.#json = commands.some((words) => words.some(asksJson))
+      if (commands.length > 1) rates.take(caller, commands.length - 1)
+      const stdin = content === undefined ? undefined : new Stdin(content)
+      if (stdin && (commands.length > 1 || commands.flat().filter(isStdinWord).length > 1)) await stdin.hold()
+      for (const words of commands.length > 0 ? commands : [[]]) {
+        known = {}
+        const step = await plan(this.#runtime, this.#call, words, stdin, known)
+        if (step.options.jq && (step.entry.command.effect !== 'read' || commands.length > 1))
+          await this.#checkFilter(step.options.jq)
+        this.#steps.push(step)
+      }
+      const lessons = await unread(store.db, this.#call, this.#steps)
+      if (lessons.length === 0) return undefined
+      for (const step of this.#steps) audit.add(auditRow(caller, step, 'instructions_required'))
+      return { ...failure(refusal(lessons), this.#json), lessons }
+    } catch (thrown) {
+      const error = asCommandError(thrown, log)
+      audit.add(auditRow(caller, known, error.code))
+      const place = `That is command ${this.#steps.length + 1} of ${commands.length}, so none ran.`
+      const inChain = commands.length > 1 && this.#steps.length < commands.length && error.code !== 'rate_limited'
+      return failure(inChain ? withHint(error, place) : error, this.#json)
+    }
+  }
+
+  #checkFilter(expression: string): Promise<unknown> {
+    const offload: Context['offload'] = (task, input) =>
+      this.#runtime.pool.run(task, input, this.#call.caller.key.id, AbortSignal.timeout(FILTER_CHECK_MS))
+    return checkFilter(offload, expression)
+  }
+
+  async #run(): Promise<Outcome> {
+    if (this.#stopped) throw this.#stopped
+    const chain = new Chain(this.#runtime, this.#call, this.#steps, (call) => new Dispatch(this.#runtime, call))
+    this.#chain = chain
+    if (!this.#call.bounded || this.#steps.some(returnsSecret)) return chain.answer
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(this.#detach(chain)), LIMITS.detachMs)
+      chain.answer.then(resolve).finally(() => clearTimeout(timer))
+    })
+  }
+
+  /** Lets a slow call go on as a job, before the client gives up on it. */
+  async #detach(chain: Chain): Promise<Outcome> {
+    const id = await this.#runtime.jobs.start(this.#call.caller, this.#title, () => chain).catch(() => undefined)
+    if (id === undefined) return chain.answer
+    this.#chain = undefined
+    return jobAnswer(id, this.#steps.some(wantsJson))
+  }
+
+  /** Keeps an answer that is too long as a job, and gives its first page. Secrets are sent, and left out of what is kept. */
+  async #fit(outcome: Outcome): Promise<Outcome> {
+    if (outcome.text.length <= (outcome.error ? LIMITS.errorChars : LIMITS.answerChars)) return outcome
+    const secrets = this.#chain?.secrets ?? []
+    const kept = secrets.length === 0 ? outcome : withoutSecrets(outcome, secrets)
+    const { id, output } = await this.#runtime.jobs.keep(this.#call.caller, this.#title, kept)
+    const [first = ''] = pagesOf(kept)
+    const text =
+      secrets.length === 0 ? first + pageFooter(id, 1, output.pages.length) : secretsOnly(outcome, secrets, id)
+    return { ...outcome, text, format: 'text' }
+  }
+
+  get #title(): string {
+    return [...new Set(this.#steps.map(({ entry }) => entry.name))].join(', ')
+  }
+}
+
+const asksJson = ({ text, literal }: Word): boolean => !literal && (text === '--json' || text === '--jq')
+
+function withoutSecrets({ text, format, error }: Outcome, secrets: readonly string[]): Outcome {
+  const spellings = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]).filter(Boolean)
+  return {
+    text: spellings.reduce((rest, secret) => rest.replaceAll(secret, '[shown once]'), text),
+    format,
+    error: error && new CommandError(error.code, error.message),
+  }
+}
+
+const secretsOnly = ({ error }: Outcome, secrets: readonly string[], id: string): string =>
+  [...(error ? [`error ${error.code}: ${error.message}`] : []), ...secrets, `[the rest: job output ${id}]`].join('\n')

@@ -1,0 +1,41 @@
+import { CommandError } from '../errors.ts'
+import type { Call, Task } from './call.ts'
+import { Dispatch } from './dispatch.ts'
+import { failure } from './render.ts'
+import type { Runtime } from './runtime.ts'
+
+const DRAIN_MS = 20_000
+
+const shuttingDown = (): CommandError =>
+  new CommandError('unavailable', 'the gateway is shutting down', { hint: 'Try again shortly.', retryable: true })
+
+/** The one way to run a command line, from every way in. It knows what is under way, so that it can be drained. */
+export class Dispatcher {
+  readonly runtime: Runtime
+  readonly #tasks = new Set<Task>()
+  #draining = false
+
+  constructor(runtime: Runtime) {
+    this.runtime = runtime
+  }
+
+  start(call: Call): Task {
+    if (this.#draining) return { answer: Promise.resolve(failure(shuttingDown(), false)), stop: () => {} }
+    const task = new Dispatch(this.runtime, call)
+    this.#tasks.add(task)
+    task.answer.then(() => this.#tasks.delete(task))
+    return task
+  }
+
+  /** Takes no more calls, and gives those under way, and the jobs, a while to finish before it stops them. */
+  async drain(): Promise<void> {
+    this.#draining = true
+    const deadline = setTimeout(() => {
+      this.runtime.jobs.interrupt(shuttingDown())
+      for (const task of this.#tasks) task.stop(shuttingDown())
+    }, DRAIN_MS)
+    await Promise.all([...this.#tasks].map((task) => task.answer))
+    await this.runtime.jobs.settled()
+    clearTimeout(deadline)
+  }
+}

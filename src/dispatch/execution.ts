@@ -1,0 +1,176 @@
+import { CommandError, type ErrorCode } from '../errors.ts'
+import { LIMITS } from '../limits.ts'
+import type { Context, Tx } from '../registry/context.ts'
+import { isReply, reply } from '../registry/reply.ts'
+import { type AuditRow, writeAudit } from '../services/audit.ts'
+import { auditRow, auditTarget } from './audit.ts'
+import { type Call, fingerprint, type Outcome, type Step, type Task } from './call.ts'
+import { StepContext } from './context.ts'
+import { AlreadyClaimed, Idempotency } from './idempotency.ts'
+import { filter } from './jq.ts'
+import { asCommandError, failure, render, withHint } from './render.ts'
+import type { Runtime } from './runtime.ts'
+import { INSTALLATION, transact } from './transaction.ts'
+
+/** After one of these, an outside effect may or may not have happened. */
+const UNSURE: readonly ErrorCode[] = ['timeout', 'upstream_error', 'internal']
+
+/** One step, from its start to its audit row. */
+export class Execution implements Task {
+  readonly answer: Promise<Outcome>
+  readonly #runtime: Runtime
+  readonly #step: Step
+  readonly #context: StepContext
+  readonly #row: AuditRow
+  readonly #idempotency: Idempotency | undefined
+  /** A transaction of this step has committed, with its audit row and its idempotency record. */
+  #committed = false
+  /** The handler has returned. */
+  #ran = false
+  #stopped = false
+  #interrupt: (reason: CommandError) => void = () => {}
+
+  constructor(runtime: Runtime, call: Call, step: Step, dispatch: (call: Call) => Task) {
+    const { idempotencyKey } = step.options
+    this.#runtime = runtime
+    this.#step = step
+    this.#context = new StepContext(runtime, call, step, { dispatch, commit: (change) => this.#commit(change) })
+    this.#row = auditRow(call.caller, step, 'ok')
+    if (idempotencyKey && step.entry.command.effect !== 'read') {
+      this.#idempotency = new Idempotency(runtime.store.db, call.caller.key.id, idempotencyKey, fingerprint(step))
+    }
+    this.answer = this.#settle()
+  }
+
+  /** A transaction in progress is waited for, so that the answer can say whether it committed. */
+  stop(reason: CommandError): void {
+    const interrupt = (): void => this.#interrupt(reason)
+    this.#stopped = true
+    this.#context.stop(reason)
+    Promise.resolve(this.#context.writing).then(interrupt, interrupt)
+  }
+
+  get #timeoutMs(): number {
+    return Math.ceil((this.#step.options.timeoutSeconds ?? LIMITS.defaultTimeoutSeconds) * 1000)
+  }
+
+  async #settle(): Promise<Outcome> {
+    const timer = setTimeout(() => this.stop(this.#timedOut()), this.#timeoutMs)
+    try {
+      const outcome = await new Promise<Outcome>((resolve, reject) => {
+        this.#interrupt = reject
+        this.#once()
+          .then((result) => this.#format(result))
+          .then(resolve, reject)
+      })
+      if (!this.#committed || this.#step.entry.command.outside) this.#audit('ok')
+      return outcome
+    } catch (error) {
+      return await this.#fail(asCommandError(error, this.#runtime.log, this.#step.entry.name))
+    } finally {
+      clearTimeout(timer)
+    }
+  }
+
+  /** Runs the handler, unless its idempotency key has an answer already. */
+  async #once(): Promise<Outcome> {
+    const idempotency = this.#idempotency
+    if (!idempotency) return this.#invoke()
+    const earlier = await idempotency.replay()
+    if (earlier) {
+      this.#row.outcome = 'replayed'
+      return earlier
+    }
+    try {
+      const outcome = await this.#invoke()
+      await idempotency.complete(outcome)
+      return outcome
+    } catch (error) {
+      if (error instanceof AlreadyClaimed) return this.#once()
+      throw error
+    }
+  }
+
+  async #invoke(): Promise<Outcome> {
+    const { input, entry } = this.#step
+    if (entry.command.outside && entry.command.effect !== 'read') {
+      await this.#runtime.store.db.transaction().execute((db) => this.#record(db))
+      this.#committed = true
+    }
+    const result = await entry.command.run(input, this.#context)
+    this.#ran = true
+    const { data, text, blocks, download, teaches } = isReply(result) ? result : reply(result, {})
+    const lessons = teaches ? [...this.#context.lessons, { resource: teaches }] : this.#context.lessons
+    const own = this.#context.output.json && !this.#idempotency ? '' : (text ?? entry.command.render?.(data, input))
+    return { ...(own === undefined ? render(data) : { text: own, format: 'text' }), data, blocks, download, lessons }
+  }
+
+  async #format(outcome: Outcome): Promise<Outcome> {
+    if (!this.#context.output.json) return outcome
+    const { jq } = this.#step.options
+    const json = JSON.stringify(outcome.data ?? null)
+    if (!jq) return { ...outcome, text: json, format: 'json' }
+    const offload: Context['offload'] = (task, input) => this.#context.offload(task, input)
+    return { text: await filter(offload, json, jq), format: 'text', data: outcome.data }
+  }
+
+  async #commit<T>(change: (tx: Tx) => Promise<T>): Promise<T> {
+    const { workspace, entry } = this.#step
+    const scope = {
+      workspaceId: workspace?.id ?? '',
+      lock: entry.reach === 'workspace' ? undefined : INSTALLATION,
+      caller: this.#context.caller,
+      about: (target: string): void => {
+        this.#row.target = auditTarget(target)
+      },
+    }
+    const result = await transact(this.#runtime, scope, async (tx) => {
+      if (!this.#committed) await this.#idempotency?.claim(tx.db)
+      const changed = await change(tx)
+      await this.#writeRow(tx.db)
+      return changed
+    })
+    this.#committed = true
+    return result
+  }
+
+  async #record(db: Tx['db']): Promise<void> {
+    await this.#idempotency?.claim(db)
+    await this.#writeRow(db)
+  }
+
+  #writeRow(db: Tx['db']): Promise<void> {
+    const state = this.#step.entry.command.outside
+      ? { outcome: 'started', ms: this.#timeoutMs }
+      : { ms: Date.now() - this.#row.at }
+    return writeAudit(db, [{ ...this.#row, ...state }])
+  }
+
+  #audit(outcome: string): void {
+    if (outcome !== 'ok') this.#row.outcome = outcome
+    this.#row.ms = Date.now() - this.#row.at
+    this.#runtime.audit.add(this.#row)
+  }
+
+  async #fail(error: CommandError): Promise<Outcome> {
+    const { effect, outside } = this.#step.entry.command
+    const done = effect !== 'read' && (this.#ran || (this.#committed && !outside))
+    this.#audit(done ? 'ok' : error.code)
+    if (!done && this.#committed && !this.#stopped && !UNSURE.includes(error.code)) {
+      await this.#idempotency?.release().catch(() => {})
+    }
+    const told = done ? withHint(error, 'The change itself was made: do not repeat it.', false) : error
+    return { ...failure(told, this.#context.output.json), lessons: this.#context.lessons }
+  }
+
+  #timedOut(): CommandError {
+    const { name, command } = this.#step.entry
+    const unsure = command.outside && command.effect !== 'read'
+    return new CommandError('timeout', `${name} did not finish in ${this.#timeoutMs / 1000} s`, {
+      hint: unsure
+        ? 'It may still have taken effect: look before you repeat it.'
+        : 'Ask for less, or raise --timeout-seconds.',
+      retryable: !unsure,
+    })
+  }
+}

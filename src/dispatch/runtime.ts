@@ -1,0 +1,20 @@
+import type { RateLimiter } from '../access/rate.ts'
+import type { Log } from '../log.ts'
+import type { Registry } from '../registry/registry.ts'
+import type { AuditBuffer } from '../services/audit.ts'
+import type { JobRunner } from '../services/jobs/runner.ts'
+import type { Pool } from '../services/pool.ts'
+import type { Scheduler } from '../services/scheduler.ts'
+import type { Store } from '../store/store.ts'
+
+/** The parts of one running gateway. */
+export interface Runtime {
+  store: Store
+  registry: Registry
+  rates: RateLimiter
+  audit: AuditBuffer
+  jobs: JobRunner
+  scheduler: Scheduler
+  pool: Pool
+  log: Log
+}
