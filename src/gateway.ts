@@ -1,0 +1,153 @@
+import { callerByToken } from './access/authenticate.ts'
+import { type FirstKeys, resetAdmin, setUp } from './access/bootstrap.ts'
+import type { Caller } from './access/caller.ts'
+import { type Authenticate, externalCaller } from './access/external.ts'
+import { RateLimiter } from './access/rate.ts'
+import { Dispatcher } from './dispatch/dispatcher.ts'
+import { asCommandError, failure } from './dispatch/render.ts'
+import type { Runtime } from './dispatch/runtime.ts'
+import { INSTALLATION, transact } from './dispatch/transaction.ts'
+import type { Content } from './grammar/stdin.ts'
+import { createApp } from './http/app.ts'
+import type { HostRules } from './http/hosts.ts'
+import { instant } from './ids.ts'
+import { jsonLog, type Log } from './log.ts'
+import { MANUAL } from './manual/index.ts'
+import type { Background } from './registry/context.ts'
+import { Registry } from './registry/registry.ts'
+import type { Answer } from './registry/reply.ts'
+import type { Resource } from './registry/resource.ts'
+import { AuditBuffer } from './services/audit.ts'
+import { JobRunner } from './services/jobs/runner.ts'
+import type { Pool } from './services/pool.ts'
+import { Scheduler } from './services/scheduler.ts'
+import { sweep } from './services/sweep.ts'
+import { ThreadPool } from './services/threads.ts'
+import { type Migration, migrate } from './store/migrate.ts'
+import { CORE_MIGRATIONS } from './store/migrations.ts'
+import type { Db, Store } from './store/store.ts'
+
+export interface GatewayOptions extends HostRules {
+  /** Replaces `verbgate` in the grammar, the prompts and the server's identity. */
+  name?: string
+  resources: readonly Resource[]
+  /** The gateway closes it. */
+  store: Store
+  /** Checks a service's own keys, in place of the gateway's. */
+  authenticate?: Authenticate
+  /** How long audit rows are kept; by default 90. */
+  auditDays?: number
+  log?: Log
+  /** By default, worker threads. */
+  pool?: Pool
+  /** For a host without timers: it is told when to call `tick`. */
+  wake?(at: number): void
+}
+
+export interface RunOptions {
+  key: string
+  stdin?: Content
+  /** The workspace for commands that name none. */
+  workspace?: string
+}
+
+export interface Gateway {
+  /** Serves `/mcp`, `/api/run` and the rest. */
+  fetch(request: Request): Promise<Response>
+  /** Runs a command line. A failure is an answer with `error`, never a rejection. */
+  run(line: string | readonly string[], options: RunOptions): Promise<Answer>
+  /** Migrates the store and starts the resources. Everything else waits for this by itself. */
+  ready(): Promise<void>
+  /** On a new installation, makes the person `me`, the workspace `/me/main` and two keys. */
+  setUp(options?: { adminKey?: string }): Promise<FirstKeys | undefined>
+  resetAdmin(adminKey?: string): Promise<string>
+  /** Runs the background work that is due, and says when more will be. */
+  tick(): Promise<number | undefined>
+  /** Lets the calls under way finish, then closes everything. */
+  close(): Promise<void>
+}
+
+export function createGateway(options: GatewayOptions): Gateway {
+  const { store, resources, authenticate, publicUrl, allowedHosts } = options
+  const shutdown = new AbortController()
+  const { runtime, background } = assemble(options, shutdown.signal)
+  const dispatcher = new Dispatcher(runtime)
+  const identify = (token: string): Promise<Caller> =>
+    authenticate ? externalCaller(store.db, authenticate, token) : callerByToken(store.db, token)
+
+  let started: Promise<void> | undefined
+  let closed: Promise<void> | undefined
+
+  async function start(): Promise<void> {
+    const lists = resources.map(({ name, migrations = [] }): [string, readonly Migration[]] => [name, migrations])
+    await migrate(store, new Map([['(core)', CORE_MIGRATIONS], ...lists]))
+    for (const resource of resources) await resource.start?.(background)
+    await runtime.scheduler.start()
+  }
+
+  function ready(): Promise<void> {
+    started ??= start().catch((error: unknown) => {
+      started = undefined
+      throw error
+    })
+    return started
+  }
+
+  async function close(): Promise<void> {
+    await started?.catch(() => {})
+    await dispatcher.drain()
+    shutdown.abort()
+    await runtime.scheduler.close()
+    await Promise.all([...resources.map((resource) => resource.close?.()), runtime.pool.close(), runtime.audit.close()])
+    await store.close()
+  }
+
+  async function onHost<T>(change: (tx: Db) => Promise<T>): Promise<T> {
+    await ready()
+    return transact(runtime, { workspaceId: '', lock: INSTALLATION }, ({ db }) => change(db))
+  }
+
+  const app = createApp({ dispatcher, identify, ready, publicUrl, allowedHosts })
+  return {
+    fetch: async (request) => app.fetch(request),
+    async run(line, { key, stdin, workspace }) {
+      const arrived = instant()
+      try {
+        await ready()
+        const call = { caller: await identify(key), arrived, line, stdin, workspace, address: () => publicUrl ?? '' }
+        const { lessons: _, ...answer } = await dispatcher.start(call).answer
+        return answer
+      } catch (error) {
+        return failure(asCommandError(error, runtime.log), false)
+      }
+    },
+    ready,
+    setUp: ({ adminKey } = {}) => onHost((tx) => setUp(tx, adminKey)),
+    resetAdmin: (adminKey) => onHost((tx) => resetAdmin(tx, adminKey)),
+    tick: () => ready().then(() => runtime.scheduler.tick()),
+    close: () => (closed ??= close()),
+  }
+}
+
+function assemble(options: GatewayOptions, signal: AbortSignal): { runtime: Runtime; background: Background } {
+  const { name = 'verbgate', resources, store, log = jsonLog, auditDays = 90 } = options
+  const background: Background = {
+    store,
+    db: store.db,
+    log,
+    signal,
+    write: (workspaceId, change) => transact(runtime, { workspaceId }, change),
+  }
+  const work = new Map([['sweep', sweep(auditDays)], ...resources.flatMap((one) => Object.entries(one.work ?? {}))])
+  const runtime: Runtime = {
+    store,
+    log,
+    registry: new Registry(name, [...MANUAL, ...resources], background),
+    rates: new RateLimiter(),
+    audit: new AuditBuffer(store.db, log),
+    jobs: new JobRunner(store.db, log),
+    scheduler: new Scheduler(work, background, options.wake),
+    pool: options.pool ?? new ThreadPool(),
+  }
+  return { runtime, background }
+}
