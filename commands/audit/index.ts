@@ -1,0 +1,149 @@
+import { type RawBuilder, sql } from 'kysely'
+import {
+  access,
+  auditTrail,
+  type Context,
+  command,
+  forbidden,
+  isoTime,
+  page,
+  pageOf,
+  paging,
+  type Resource,
+  resource,
+  slicePage,
+  time,
+  z,
+} from 'verbgate'
+import playbook from './playbook.md'
+
+const filters = {
+  actor: z.string().optional().describe('A person (ada), or an agent (ada/reviewer or reviewer)'),
+  key: z.string().optional().describe("A key's id"),
+  resource: z.string().optional(),
+  verb: z.string().optional(),
+  outcome: z.string().optional().describe('ok, an error code, replayed, started or unknown'),
+  since: time('past').optional().describe('A date, an instant, or a span such as 24h'),
+  until: time('past').optional(),
+  allWorkspaces: z
+    .boolean()
+    .default(false)
+    .describe('Include other workspaces and the installation itself; needs admin'),
+}
+
+type Filters = z.output<z.ZodObject<typeof filters>>
+
+/** The rows that match. A workspace's admins see everyone's, and others only their own and their agents'. */
+async function matching(asked: Filters, context: Context) {
+  const { caller, workspace } = context
+  if (asked.allWorkspaces && !(access.grants(caller.key.scopes, 'admin') && caller.key.workspaceId === null)) {
+    throw forbidden('--all-workspaces needs an admin key that is not bound to a workspace')
+  }
+  await context.flushAudit()
+  let query = auditTrail(context.db, asked.since ?? 0, asked.until)
+  if (!asked.allWorkspaces) {
+    query = query.where('workspace_id', '=', workspace.id)
+    if (!access.atLeast(workspace.role, 'admin')) query = query.where('person_id', '=', caller.person.id)
+  }
+  const { actor, key, resource, verb, outcome } = asked
+  for (const [column, value] of [
+    ['key_id', key],
+    ['resource', resource],
+    ['verb', verb],
+    ['outcome', outcome],
+  ] as const) {
+    if (value !== undefined) query = query.where(column, '=', value)
+  }
+  if (actor === undefined) return query
+  const named = context.db.selectFrom('accounts').select('id').where('name', '=', actor.toLowerCase())
+  return query.where((eb) => eb.or([eb('actor', '=', actor), eb('actor_id', 'in', sql<string>`${named}`)]))
+}
+
+const list = command({
+  verb: 'list',
+  summary: 'List who ran which command, on what and with what outcome, the newest first',
+  effect: 'read',
+  input: z.object({ ...filters, ...paging(30) }),
+  output: pageOf(
+    z.object({
+      at: z.string(),
+      actor: z.string(),
+      key: z.string(),
+      command: z.string(),
+      target: z.string(),
+      outcome: z.string(),
+      ms: z.number().nullable(),
+    }),
+  ),
+  examples: ['audit list --outcome forbidden --since 24h'],
+  async run({ limit, cursor, ...asked }, context) {
+    const rows = await (await matching(asked, context))
+      .selectAll()
+      .$if(cursor !== undefined, (query) => query.where('id', '<', cursor ?? ''))
+      .orderBy('id', 'desc')
+      .limit(limit + 1)
+      .execute()
+    return page(
+      rows,
+      limit,
+      (last) => last.id,
+      (row) => ({
+        at: isoTime(row.at),
+        actor: row.actor,
+        key: row.key_id,
+        command: `${row.resource} ${row.verb}`.trim(),
+        target: row.target,
+        outcome: row.outcome,
+        ms: row.outcome === 'started' || row.outcome === 'unknown' ? null : row.ms,
+      }),
+    )
+  },
+})
+
+const GROUPS: Record<'command' | 'resource' | 'actor' | 'outcome' | 'day', RawBuilder<string | number>> = {
+  command: sql<string>`trim(resource || ' ' || verb)`,
+  resource: sql<string>`resource`,
+  actor: sql<string>`actor`,
+  outcome: sql<string>`outcome`,
+  day: sql<number>`at - at % 86400000`,
+}
+
+const stats = command({
+  verb: 'stats',
+  summary: 'Count calls and failures by command, resource, actor, outcome or day',
+  effect: 'read',
+  input: z.object({
+    by: z.enum(['command', 'resource', 'actor', 'outcome', 'day']).default('command'),
+    ...filters,
+    since: time('past').prefault('7d').describe('A date, an instant, or a span such as 24h'),
+    ...paging(30),
+  }),
+  positional: ['by'],
+  output: pageOf(z.object({ group: z.string(), calls: z.number(), failed: z.number() })),
+  examples: ['audit stats --by actor --since 30d'],
+  async run({ by, limit, cursor, ...asked }, context) {
+    const rows = await (await matching(asked, context))
+      .select([
+        GROUPS[by].as('grouped'),
+        sql<number>`count(*)`.as('calls'),
+        sql<number>`count(case when outcome not in ('ok', 'replayed', 'started') then 1 end)`.as('failed'),
+      ])
+      .groupBy('grouped')
+      .orderBy(by === 'day' ? 'grouped' : 'calls', 'desc')
+      .orderBy('grouped')
+      .execute()
+    const all = rows.map(({ grouped, calls, failed }) => ({
+      group: by === 'day' ? isoTime(Number(grouped)).slice(0, 10) : String(grouped),
+      calls,
+      failed,
+    }))
+    return slicePage(all, { limit, cursor })
+  },
+})
+
+export const audit: Resource = resource({
+  name: 'audit',
+  summary: 'The log of every command',
+  playbook,
+  commands: [list, stats],
+})

@@ -1,0 +1,10 @@
+import { audit } from 'verbgate/resources/audit'
+import { job } from 'verbgate/resources/job'
+import { key } from 'verbgate/resources/key'
+import { org } from 'verbgate/resources/org'
+import { user } from 'verbgate/resources/user'
+import { workspace } from 'verbgate/resources/workspace'
+import type { Resource } from '../registry/resource.ts'
+
+/** The resources that every host serves, in the order in which `help` lists them. */
+export const builtIn: readonly Resource[] = [workspace, org, user, key, job, audit]
