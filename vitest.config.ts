@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config'
 
 const root = import.meta.dirname
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   plugins: [
     {
       name: 'markdown-as-text',
@@ -17,10 +17,11 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ['test/**/*.test.ts'],
+    // `*.ci.ts` need programs that .ci/run installs.
+    include: [mode === 'ci' ? 'test/**/*.ci.ts' : 'test/**/*.test.ts'],
     globalSetup: 'test/support/build.ts',
     setupFiles: 'test/support/setup.ts',
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
-})
+}))

@@ -1,0 +1,44 @@
+import { once } from 'node:events'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { serve } from '@hono/node-server'
+import { createGateway } from 'verbgate'
+import { sqlite } from 'verbgate/stores/sqlite'
+import { afterAll, onTestFinished, TestRunner } from 'vitest'
+import { builtIn } from '../../src/hosts/resources.ts'
+import { clientOf } from './client.ts'
+
+const leftOpen = new Set<() => Promise<void>>()
+afterAll(async () => {
+  for (const close of leftOpen) await close()
+})
+
+/** A set-up gateway on a loopback port. It closes with the test that started it, or else with the file. */
+export async function startGateway({ resources = [], ...options } = {}) {
+  const inTest = TestRunner.getCurrentTest() !== undefined
+  const folder = mkdtempSync(join(tmpdir(), 'verbgate-'))
+  const store = options.store ?? sqlite(join(folder, 'verbgate.db'))
+  const others = builtIn.filter(({ name }) => !resources.some((own) => own.name === name))
+  const gateway = createGateway({
+    allowedHosts: ['127.0.0.1', 'localhost'],
+    ...options,
+    resources: [...others, ...resources],
+    store,
+  })
+  const server = serve({ fetch: gateway.fetch, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false })
+  await once(server, 'listening')
+  const client = clientOf(`http://127.0.0.1:${server.address().port}`, await gateway.setUp())
+
+  async function close() {
+    if (!leftOpen.delete(close)) return
+    await client.disconnect()
+    await gateway.close()
+    server.close()
+    server.closeAllConnections()
+    rmSync(folder, { recursive: true, force: true })
+  }
+  leftOpen.add(close)
+  if (inTest) onTestFinished(close)
+  return { ...client, gateway, store, folder, close }
+}
