@@ -1,0 +1,106 @@
+import { command, isoTimeOrNull, page, pageOf, paging, slicePage, offsetOf, z } from 'verbgate'
+import { globField, matcherOf } from './globs.ts'
+import { KIND } from './indexing.ts'
+import { inLibrary, searchLibrary, treeOf } from './library.ts'
+import { isInside, relativeTo, scopePath } from './paths.ts'
+import { type Item, isFile, requireEntry, walk } from './tree.ts'
+import { pageText } from './wording.ts'
+
+const listed = pageOf(
+  z.object({
+    path: z.string(),
+    type: z.enum(['folder', 'text', 'binary']),
+    size: z.int().nullable(),
+    version: z.int().nullable(),
+    updated: z.string().nullable(),
+  }),
+)
+
+const listPage = (entries: readonly Item[], limit: number): z.output<typeof listed> =>
+  page(
+    entries,
+    limit,
+    (last) => last.path,
+    ({ path, type, size, version, updated_at }) =>
+      type === 'folder'
+        ? { path, type, size: null, version: null, updated: null }
+        : { path, type, size, version, updated: isoTimeOrNull(updated_at || null) },
+  )
+
+export const list = command({
+  verb: 'list',
+  aliases: ['ls'],
+  summary: 'List the files and folders in a folder',
+  effect: 'read',
+  input: z.object({
+    path: scopePath,
+    recursive: z.boolean().default(false).describe('Also what is in its folders'),
+    ...paging(100),
+  }),
+  positional: ['path'],
+  output: listed,
+  examples: ['drive list', 'drive list --path specs --recursive'],
+  async run({ path, recursive, limit, cursor }, context) {
+    const tree = treeOf(context)
+    const top = await requireEntry(tree, path)
+    return listPage(isFile(top) ? [top] : await tree.list(path, { recursive, after: cursor, limit: limit + 1 }), limit)
+  },
+})
+
+export const glob = command({
+  verb: 'glob',
+  summary: 'Find files by a pattern of their path',
+  details: '* and ? stay within one name, ** crosses folders, and {a,b} and [a-z] give choices.',
+  effect: 'read',
+  input: z.object({ pattern: globField.describe('Matched from --path'), path: scopePath, ...paging(200) }),
+  positional: ['pattern', 'path'],
+  output: listed,
+  examples: ["drive glob '**/*.md'", "drive glob '*.{ts,js}' --path src"],
+  async run({ pattern, path, limit, cursor }, context) {
+    const tree = treeOf(context)
+    const matches = await matcherOf([pattern])
+    const found: Item[] = []
+    for await (const batch of walk(tree, await requireEntry(tree, path), cursor)) {
+      found.push(...batch.filter((entry) => isFile(entry) && matches(relativeTo(path, entry.path))))
+      if (found.length > limit) break
+    }
+    return listPage(found, limit)
+  },
+  render: (result) =>
+    pageText(
+      result.items.map(({ path }) => path),
+      result,
+    ),
+})
+
+/** How many of the best matches are looked through for those inside `--path`. */
+const CANDIDATES = 2000
+
+export const textSearch = command({
+  verb: 'text-search',
+  aliases: ['search'],
+  summary: 'Find files by the words in them or in their path, best first',
+  details: 'Case, accents, word endings and punctuation are ignored. For exact text, use "drive grep".',
+  effect: 'read',
+  input: z.object({
+    query: z.string().min(1).describe('Plain words, in any order'),
+    path: scopePath,
+    match: z.enum(['all', 'any']).default('all').describe('How many of the words a file needs'),
+    ...paging(10),
+  }),
+  positional: ['query'],
+  output: pageOf(z.object({ path: z.string(), snippet: z.string() })),
+  examples: ["drive text-search 'token refresh'"],
+  async run({ query, path, match, ...paged }, context) {
+    await requireEntry(treeOf(context), path)
+    const limit = path ? CANDIDATES : offsetOf(paged.cursor) + paged.limit + 1
+    const hits = inLibrary(context)
+      ? searchLibrary(context, query, match)
+      : await context.search({ text: query, kinds: [KIND], match, limit })
+    const inside = hits.filter(({ ref }) => ref === path || isInside(ref, path))
+    return slicePage(
+      inside.map(({ ref, snippet = '' }) => ({ path: ref, snippet })),
+      paged,
+    )
+  },
+})
