@@ -47,7 +47,7 @@ export {
   type Work,
 } from './registry/resource.ts'
 export { auditTrail } from './services/audit.ts'
-export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob } from './services/blobs.ts'
+export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob, stageBlob } from './services/blobs.ts'
 export * as jobs from './services/jobs/records.ts'
 export type { Link, LinkChange, Relation } from './services/links.ts'
 export * as links from './services/links.ts'

@@ -102,7 +102,8 @@ export interface Place {
 export async function relocate(tx: Tx, from: Place, to: Place): Promise<void> {
   const [low, high] = boundsOf(from.path)
   // SQL counts characters as code points, and from 1.
-  const rebased = (column: string) => sql<string>`${to.path} || substr(${sql.ref(column)}, ${sql.lit([...from.path].length + 1)})`
+  const rebased = (column: string) =>
+    sql<string>`${to.path} || substr(${sql.ref(column)}, ${sql.lit([...from.path].length + 1)})`
   const update = tx.db
     .updateTable('drive_entries')
     .where('workspace_id', '=', tx.workspaceId)

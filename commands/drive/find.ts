@@ -1,4 +1,4 @@
-import { command, isoTimeOrNull, page, pageOf, paging, slicePage, offsetOf, z } from 'verbgate'
+import { command, isoTimeOrNull, offsetOf, page, pageOf, paging, slicePage, z } from 'verbgate'
 import { globField, matcherOf } from './globs.ts'
 import { KIND } from './indexing.ts'
 import { inLibrary, searchLibrary, treeOf } from './library.ts'

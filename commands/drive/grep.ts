@@ -50,7 +50,8 @@ function positionOf(cursor = '0:'): { line: number; path: string } {
 async function* filesFor(context: Context, { path, glob, exclude, cursor }: Input): AsyncGenerator<Item[]> {
   const anywhere = (pattern: string): string => (pattern.slice(0, -1).includes('/') ? pattern : `**/${pattern}`)
   const wanted = glob.length > 0 ? await matcherOf(glob.map(anywhere)) : () => true
-  const unwanted = exclude.length > 0 ? await matcherOf(exclude.map(anywhere).flatMap((one) => [one, `${one}/**`])) : () => false
+  const unwanted =
+    exclude.length > 0 ? await matcherOf(exclude.map(anywhere).flatMap((one) => [one, `${one}/**`])) : () => false
   const chosen = (entry: Item): boolean =>
     isFile(entry) && wanted(relativeTo(path, entry.path)) && !unwanted(relativeTo(path, entry.path))
 
@@ -127,7 +128,10 @@ export const grep = command({
   render(result, { count: counted }) {
     const matches = result.items.filter((item) => 'line' in item)
     const files = result.items.filter((item) => 'count' in item)
-    const text = pageText([...linesFor(matches), ...files.map((f) => (counted ? `${f.path}:${f.count}` : f.path))], result)
+    const text = pageText(
+      [...linesFor(matches), ...files.map((f) => (counted ? `${f.path}:${f.count}` : f.path))],
+      result,
+    )
     return result.skipped > 0 ? `${text}\nNot searched: ${count(result.skipped, 'file')} (not UTF-8 text)` : text
   },
 })

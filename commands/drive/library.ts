@@ -33,7 +33,11 @@ export function searchLibrary(
 ): { ref: string; snippet: string }[] {
   const wanted = queryTerms(query)
   return libraryFiles(catalog)
-    .map(({ path, text }) => ({ path, text, found: documentTerms(`${path} ${text}`).filter((t) => wanted.includes(t)) }))
+    .map(({ path, text }) => ({
+      path,
+      text,
+      found: documentTerms(`${path} ${text}`).filter((t) => wanted.includes(t)),
+    }))
     .filter(({ found }) => found.length > 0 && (match === 'any' || new Set(found).size === wanted.length))
     .sort((a, b) => b.found.length - a.found.length)
     .map(({ path, text }) => ({ ref: path, snippet: snippet(text, query) }))

@@ -76,7 +76,10 @@ async function gather({ db }: Context, file: Item, { from, to }: z.output<typeof
     pieces.push(piece)
     size += piece.length
     if (size > WHOLE_BYTES) {
-      throw invalid('that is over the 16 MB that an answer can hold', 'Read fewer lines (--from, --to), or use the CLI.')
+      throw invalid(
+        'that is over the 16 MB that an answer can hold',
+        'Read fewer lines (--from, --to), or use the CLI.',
+      )
     }
   }
   if (size === 0 && from && from > 1) throw invalid(`${excerpt(file.path)} ends before line ${from}`)

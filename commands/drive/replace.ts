@@ -41,7 +41,11 @@ function findAll(text: string, old: string, all: boolean): number[] {
   const starts: number[] = []
   // Matches that overlap are just as ambiguous, but cannot both be replaced.
   const step = all ? old.length : 1
-  for (let at = text.indexOf(old); at >= 0 && (all || starts.length <= LINES_NAMED); at = text.indexOf(old, at + step)) {
+  for (
+    let at = text.indexOf(old);
+    at >= 0 && (all || starts.length <= LINES_NAMED);
+    at = text.indexOf(old, at + step)
+  ) {
     starts.push(at)
   }
   if (starts.length === 0) {
