@@ -1,4 +1,5 @@
 import { audit } from 'verbgate/resources/audit'
+import { drive } from 'verbgate/resources/drive'
 import { job } from 'verbgate/resources/job'
 import { key } from 'verbgate/resources/key'
 import { org } from 'verbgate/resources/org'
@@ -7,4 +8,4 @@ import { workspace } from 'verbgate/resources/workspace'
 import type { Resource } from '../registry/resource.ts'
 
 /** The resources that every host serves, in the order in which `help` lists them. */
-export const builtIn: readonly Resource[] = [workspace, org, user, key, job, audit]
+export const builtIn: readonly Resource[] = [drive, workspace, org, user, key, job, audit]
