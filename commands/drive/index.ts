@@ -15,6 +15,7 @@ export const drive: Resource = resource({
   name: 'drive',
   summary: 'Files and folders, with versions, a trash and search',
   playbook,
+  servesLibrary: true,
   commands: [
     ...[list, read, write, create, edit, append],
     ...[rename, move, copy, createFolder],
