@@ -116,3 +116,17 @@ export function hasSecret(schema: unknown): boolean {
   if (typeof schema !== 'object' || schema === null) return false
   return Reflect.get(schema, 'secret') === true || Object.values(schema).some(hasSecret)
 }
+
+/** `root` without the `$defs` that it does not reach: the operations of an API share thousands. */
+export function selfContained({ $defs, ...root }: JsonSchema): JsonSchema {
+  if (!isObject($defs)) return root
+  const used: Record<string, unknown> = {}
+  const parts = new Set<unknown>([root])
+  for (const part of parts) {
+    for (const [, name = ''] of JSON.stringify(part ?? {}).matchAll(/"#\/\$defs\/([^"/]+)/g)) {
+      used[name] = $defs[name]
+      parts.add($defs[name])
+    }
+  }
+  return { ...root, $defs: used }
+}

@@ -1,57 +1,105 @@
 import { type Flag, isSwitch } from '../grammar/flags.ts'
-import type { JsonSchema } from '../grammar/schema.ts'
+import { branches, type JsonSchema } from '../grammar/schema.ts'
+import { clip } from '../grammar/text.ts'
 import type { Entry } from '../registry/catalog.ts'
 import { contractOf } from '../registry/command.ts'
-import { argumentOf, shapeOf } from './shapes.ts'
+import { argumentOf, few, requiredFirst, resultShape } from './shapes.ts'
 
-const OPTIONAL_SHOWN = 12
+/** How much of a command is shown: characters, but for the number of flags that are described. */
+export interface Room {
+  details: number
+  description: number
+  shape: number
+  flags: number
+}
+
+export const SHORT: Room = { details: 800, description: 160, shape: 200, flags: 30 }
+export const FULL: Room = { details: Infinity, description: Infinity, shape: 1000, flags: Infinity }
 
 /** A command's name, marked with `!` if it is destructive. */
 export const marked = (name: string, { command }: Entry): string =>
   command.effect === 'destructive' ? `${name}!` : name
 
-const spelled = (flag: Flag, root: JsonSchema): string =>
-  isSwitch(flag) ? `--${flag.name}` : `--${flag.name} <${argumentOf(flag, root)}>`
+const spelled = (flag: Flag, root: JsonSchema, room: number): string =>
+  isSwitch(flag) ? `--${flag.name}` : `--${flag.name} <${argumentOf(flag, root, room)}>`
 
-/** Enough to call the command: its positionals and required flags, and the names of the others. */
-export function usageLine({ name, command }: Entry): string {
+function usage({ name, command }: Entry, optional: (flags: Flag[], root: JsonSchema) => string): string {
   const { flags } = contractOf(command)
   const placed = (command.positional ?? []).flatMap((property) => flags.forProperty(property) ?? [])
   const named = flags.all.filter((flag) => !placed.includes(flag))
-  const optional = named.filter((flag) => !flag.required).map((flag) => `--${flag.name}`)
-  const others = optional.length > OPTIONAL_SHOWN ? [...optional.slice(0, OPTIONAL_SHOWN), '…'] : optional
+  const others = named.filter((flag) => !flag.required)
   return [
     name,
     ...placed.map(({ name, required, repeats }) => (required ? `<${name}>` : `[${name}]`) + (repeats ? '...' : '')),
-    ...named.filter((flag) => flag.required).map((flag) => spelled(flag, flags.root)),
-    ...(others.length > 0 ? [`[${others.join(' ')}]`] : []),
+    ...named.filter((flag) => flag.required).map((flag) => spelled(flag, flags.root, SHORT.shape)),
+    ...(others.length > 0 ? [`[${optional(others, flags.root)}]`] : []),
   ].join(' ')
 }
 
-export function flagLine(flag: Flag, root: JsonSchema): string {
-  const { description, default: fallback } = flag.schema
-  const usual =
-    fallback === undefined || fallback === false || JSON.stringify(fallback) === '[]'
-      ? ''
-      : `(default ${JSON.stringify(fallback)})`
-  return [`${spelled(flag, root)} `, description, usual].filter(Boolean).join(' ').trimEnd()
+/** A command's positionals and required flags, and the names of the others. */
+export const usageLine = (entry: Entry): string =>
+  usage(entry, (flags) =>
+    few(
+      flags.map(({ name }) => `--${name}`),
+      ' ',
+    ),
+  )
+
+const OPTIONAL_CHARS = 700
+
+/** Enough to call a command with no other help: its optional flags have their values too, while there is room. */
+export const callLine = (entry: Entry): string =>
+  usage(entry, (flags, root) => {
+    const room = flags.length > 6 ? 60 : SHORT.shape
+    let left = OPTIONAL_CHARS
+    const words = flags.map((flag) => {
+      const word = left > 0 ? spelled(flag, root, room) : `--${flag.name}`
+      left -= word.length
+      return word
+    })
+    return few(words, ' ', 40)
+  })
+
+/** A schema's description and default, on one line. */
+export function notesOf(schema: JsonSchema, root: JsonSchema, room: number): string {
+  const all = branches(schema, root)
+  const description = all.find((branch) => typeof branch.description === 'string')?.description ?? ''
+  const fallback = JSON.stringify(all[0]?.default) ?? ''
+  return [
+    all[0]?.deprecated === true && '(deprecated)',
+    clip(description.replace(/\s+/g, ' ').trim(), room),
+    !['', 'false', 'null', '[]', '{}'].includes(fallback) && `(default ${clip(fallback, room)})`,
+  ]
+    .filter(Boolean)
+    .join(' ')
 }
 
-/** All that a caller needs to know of one command. */
-export function contractText(entry: Entry): string {
-  const { command, resource, scope } = entry
+export const flagLine = (flag: Flag, root: JsonSchema, room: Room = SHORT): string =>
+  `${spelled(flag, root, room.shape)}  ${notesOf(flag.schema, root, room.description)}`.trimEnd()
+
+/** All that a caller needs to know of one command, and how to see whatever there was no room for. */
+export function contractText(entry: Entry, room: Room = SHORT): string {
+  const { name, command, resource, scope } = entry
   const { flags, output } = contractOf(command)
+  const ordered = flags.all.length > room.flags ? requiredFirst(flags.all) : flags.all
+  const others = ordered.slice(room.flags).map((flag) => `--${flag.name}`)
+  const body = [
+    clip(command.details ?? '', room.details),
+    ...ordered.slice(0, room.flags).map((flag) => `  ${flagLine(flag, flags.root, room)}`),
+    others.length > 0 ? `  and ${others.length} more: ${few(others, ' ', 60)}` : '',
+  ]
   const gated = command.effect === 'destructive' && `destructive: first read "instructions ${resource.name}"`
+  const isCut = others.length > 0 || body.some((line) => line.includes('…'))
   return [
     usageLine(entry),
     command.summary,
-    command.details,
-    ...flags.all.map((flag) => `  ${flagLine(flag, flags.root)}`),
+    ...body,
     command.aliases?.length && `also: ${command.aliases.join(', ')}`,
-    output && `result: ${shapeOf(output, output)}`,
+    output && `result: ${resultShape(output)}`,
     [`scope: ${scope}`, command.role && `role: ${command.role}`, gated].filter(Boolean).join('; '),
     resource.unavailable && `unavailable: ${resource.unavailable}`,
     ...(command.examples ?? []).map((example) => `example: ${example}`),
+    isCut && `more: help ${name} <flag>[.field...]${room === FULL ? '' : ` | help ${name} --full`}`,
   ]
     .filter(Boolean)
     .join('\n')

@@ -1,12 +1,15 @@
 import { z } from 'zod'
 import { notFound } from '../errors.ts'
+import { selfContained } from '../grammar/schema.ts'
 import { type Entry, entriesOf, findVerb, requireVerb } from '../registry/catalog.ts'
 import { command, contractOf } from '../registry/command.ts'
-import { reply } from '../registry/reply.ts'
+import { type Reply, reply } from '../registry/reply.ts'
 import { type Resource, resource } from '../registry/resource.ts'
-import { contractText, usageLine } from './contract.ts'
-import { indexText, resourceText, searchResults } from './overview.ts'
-import { runnable, usable, viewOf } from './view.ts'
+import { contractText, FULL, SHORT, usageLine } from './contract.ts'
+import { fieldHelp } from './field.ts'
+import { indexText, isBig, searchResults, topicsText, verbsText } from './overview.ts'
+import { inTopic } from './topics.ts'
+import { runnable, usable, type View, viewOf } from './view.ts'
 
 const brief = ({ name, command, scope }: Entry): object => ({
   name,
@@ -19,7 +22,36 @@ const listing = (entries: readonly Entry[]): object => ({ items: entries.map(bri
 
 function contract(entry: Entry): object {
   const { flags, output } = contractOf(entry.command)
-  return { ...brief(entry), usage: usageLine(entry), input: flags.root, output, examples: entry.command.examples ?? [] }
+  return {
+    ...brief(entry),
+    usage: usageLine(entry),
+    input: selfContained(flags.root),
+    output,
+    examples: entry.command.examples ?? [],
+  }
+}
+
+/** The help for what the words name: a resource, one of its topics or verbs, or a flag of that. */
+function explain(
+  view: View,
+  [name = '', verb, flag, ...spare]: readonly string[],
+  full: boolean,
+): Reply<object> | undefined {
+  const named = spare.length === 0 ? view.catalog.find(name) : undefined
+  if (!named) return undefined
+  const room = full ? FULL : SHORT
+  const entry = findVerb(named, verb ?? '')
+  if (flag !== undefined) {
+    const field = entry && fieldHelp(entry, flag, room)
+    return field && reply(field.schema, { text: field.text })
+  }
+  if (entry) return reply(contract(entry), { text: contractText(entry, room) })
+  const all = entriesOf(named)
+  if (verb === undefined) {
+    return reply(listing(all), { text: isBig(named) && !full ? topicsText(named) : verbsText(view, named, all, true) })
+  }
+  const topic = isBig(named) ? inTopic(all, verb) : undefined
+  return topic && reply(listing(topic), { text: verbsText(view, named, topic, full) })
 }
 
 const help = command({
@@ -27,22 +59,20 @@ const help = command({
   summary: 'List what this key can run, explain a resource or a command, or search for one',
   effect: 'read',
   input: z.object({
-    words: z.array(z.string()).default([]).describe('A resource, a resource and a verb, or what you want to do'),
+    words: z.array(z.string()).default([]).describe('What you want to do, or: <resource> [verb [flag]]'),
+    full: z.boolean().default(false).describe('Leave nothing out of a long description or list'),
   }),
   positional: ['words'],
   examples: ['help', 'help key create', 'help find text in files'],
-  run({ words: given }, context) {
+  run({ words: given, full }, context) {
     const view = viewOf(context)
     const words = given.join(' ').slice(0, 1000).split(/\s+/).filter(Boolean)
-    const [first = '', second = ''] = words
     if (words.length === 0) {
       const entries = context.output.json ? usable(view).flatMap((one) => runnable(view, one)) : []
       return reply(listing(entries), { text: indexText(view) })
     }
-    const named = words.length <= 2 ? view.catalog.find(first) : undefined
-    const entry = named && findVerb(named, second)
-    if (entry) return reply(contract(entry), { text: contractText(entry) })
-    if (named && words.length === 1) return reply(listing(entriesOf(named)), { text: resourceText(view, named) })
+    const explained = explain(view, words, full)
+    if (explained) return explained
     const { entries, text } = searchResults(view, words.join(' '))
     return reply(listing(entries), { text })
   },

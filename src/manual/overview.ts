@@ -2,11 +2,13 @@ import { OPTIONS } from '../grammar/options.ts'
 import { clip } from '../grammar/text.ts'
 import { type Entry, entriesOf } from '../registry/catalog.ts'
 import type { Resource } from '../registry/resource.ts'
-import { searchCommands } from '../registry/search.ts'
-import { marked, usageLine } from './contract.ts'
-import { runnable, usable, type View } from './view.ts'
+import { searchCommands } from '../registry/search/index.ts'
+import { callLine, marked } from './contract.ts'
+import { topicsOf } from './topics.ts'
+import { mayRun, runnable, usable, type View } from './view.ts'
 
 const VERBS_IN_INDEX = 32
+const VERBS_IN_LIST = 60
 const SEARCH_RESULTS = 5
 
 /** One line for each resource: what it is, and the verbs that this key can run. */
@@ -25,28 +27,39 @@ export const indexText = (view: View): string =>
     `on every command: ${OPTIONS.all.map(({ name }) => `--${name}`).join(' ')}`,
   ].join('\n')
 
-export function resourceText(view: View, resource: Resource): string {
-  const allowed = new Set(runnable(view, resource))
+/** Whether a resource has too many verbs to list unless they are asked for. */
+export const isBig = (resource: Resource): boolean => resource.commands.length > VERBS_IN_LIST
+
+/** A resource's verbs, or some of them. If there are many, they have no summaries unless `full`. */
+export function verbsText(view: View, resource: Resource, entries: readonly Entry[], full: boolean): string {
+  const barred = (entry: Entry): string => (mayRun(view, entry) || resource.unavailable ? '' : ' (not with this key)')
   const line = (entry: Entry): string =>
-    `  ${marked(entry.command.verb, entry)}  ${clip(entry.command.summary, 100)}${allowed.has(entry) || resource.unavailable ? '' : ' (not with this key)'}`
-  return [
-    `${resource.name}: ${resource.summary}`,
-    ...(resource.unavailable ? [`unavailable: ${resource.unavailable}`] : []),
-    ...entriesOf(resource).map(line),
-    `more: help ${resource.name} <verb>${resource.playbook ? ` | instructions ${resource.name}` : ''}`,
-  ].join('\n')
+    `  ${marked(entry.command.verb, entry)}  ${clip(entry.command.summary, 100)}${barred(entry)}`
+  const names = (): string => entries.map((entry) => marked(entry.command.verb, entry)).join(' ')
+  return framed(resource, full || entries.length <= VERBS_IN_LIST ? entries.map(line) : [names()], '<verb>')
 }
+
+export function topicsText(resource: Resource): string {
+  const entries = entriesOf(resource)
+  const topics = Array.from(topicsOf(entries), ([topic, { length }]) => `${topic} ${length}`)
+  const more = `<topic> | help ${resource.name} <words> to search | help ${resource.name} --full`
+  return framed(resource, [`${entries.length} verbs, by topic: ${topics.join(', ')}`], more)
+}
+
+const framed = ({ name, summary, unavailable, playbook }: Resource, lines: readonly string[], more: string): string =>
+  [
+    `${name}: ${summary}`,
+    ...(unavailable ? [`unavailable: ${unavailable}`] : []),
+    ...lines,
+    `more: help ${name} ${more}${playbook ? ` | instructions ${name}` : ''}`,
+  ].join('\n')
 
 /** The best few commands for a request, the first with enough of its usage to call it. */
 export function searchResults(view: View, request: string): { entries: Entry[]; text: string } {
-  const entries = searchCommands(
-    usable(view).flatMap((resource) => runnable(view, resource)),
-    request,
-    SEARCH_RESULTS,
-  )
-  const lines = entries.map(
-    (entry, at) =>
-      `${marked(entry.name, entry)}  ${clip(entry.command.summary, 120)}${at === 0 ? `\n  usage: ${usageLine(entry)}` : ''}`,
-  )
+  const entries = searchCommands(usable(view), request, SEARCH_RESULTS, (entry) => mayRun(view, entry))
+  const lines = entries.flatMap((entry, at) => [
+    `${marked(entry.name, entry)}  ${clip(entry.command.summary, 120)}`,
+    ...(at === 0 ? [`  usage: ${callLine(entry)}`] : []),
+  ])
   return { entries, text: lines.join('\n') || 'No command that this key can run matches. "help" lists them all.' }
 }

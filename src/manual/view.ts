@@ -17,6 +17,8 @@ export const viewOf = (context: Context): View => ({
   catalog: context.catalog,
 })
 
+export const mayRun = ({ caller, workspace }: View, entry: Entry): boolean => may(caller, entry, workspace)
+
 /** The verbs of a resource that this key can run now. */
 export const runnable = ({ caller, workspace }: View, resource: Resource): Entry[] =>
   resource.unavailable ? [] : entriesOf(resource).filter((entry) => may(caller, entry, workspace))

@@ -23,10 +23,13 @@ function pairsOf(run: string, withSingles: boolean): string[] {
   return withSingles || pairs.length === 0 ? [...chars, ...pairs] : pairs
 }
 
+/** The words of `text` in order, folded but not stemmed. */
+export const wordsOf = (text: string): string[] =>
+  [...fold(text).matchAll(WORD)].flatMap(([word, run]) => (run ? pairsOf(run, false) : word))
+
 /** The distinct terms of a query. Every store is fed by this one tokenizer, so all of them match alike. */
 export function queryTerms(query: string): string[] {
-  const words = [...fold(query).matchAll(WORD)]
-  return [...new Set(words.flatMap(([word, run]) => (run ? pairsOf(run, false) : stemmer(word))))]
+  return [...new Set(wordsOf(query).map(stemmer))]
 }
 
 /** The terms of a document, each at most a few times. */

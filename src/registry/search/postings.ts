@@ -1,0 +1,107 @@
+import { stemmer } from 'stemmer'
+import { isSwitch } from '../../grammar/flags.ts'
+import { choicesOf } from '../../grammar/schema.ts'
+import { type Entry, entriesOf } from '../catalog.ts'
+import { contractOf } from '../command.ts'
+import type { Resource } from '../resource.ts'
+import { FILLER } from './synonyms.ts'
+import { split } from './words.ts'
+
+/** How much a word says about a command, by where it stands, most first. */
+const WEIGHT = {
+  name: 1,
+  joined: 1,
+  summary: 0.8,
+  aliases: 0.75,
+  choices: 0.6,
+  details: 0.5,
+  flags: 0.3,
+  about: 0.2,
+}
+
+type Place = keyof typeof WEIGHT
+
+const DETAILS_CHARS = 300
+
+/** A term in one command. */
+export interface Posting {
+  /** The command's place in its resource. */
+  at: number
+  weight: number
+  /** The part of the command's name and summary that this term makes up. */
+  share: number
+}
+
+export type Postings = ReadonlyMap<string, readonly Posting[]>
+
+const byResource = new WeakMap<Resource, Postings>()
+
+/** The index of one resource. It is built on first use, so a change to one mount leaves the others' alone. */
+export function postingsOf(resource: Resource): Postings {
+  let postings = byResource.get(resource)
+  if (!postings) {
+    postings = build(resource)
+    byResource.set(resource, postings)
+  }
+  return postings
+}
+
+/** How much a term tells, when `count` of `total` commands have it. */
+export const rarity = (count: number, total: number): number => Math.log(1 + total / (count + 2))
+
+function build(resource: Resource): Postings {
+  const known = new Map<string, string[]>()
+  const stems = (text: string): string[] =>
+    text
+      .replace(/\b(authenticated|current|signed.in).user\b/gi, 'my')
+      .split(/[\s/]+/)
+      .flatMap((chunk) => {
+        const found = known.get(chunk) ?? stemsOf(chunk)
+        known.set(chunk, found)
+        return found
+      })
+  const postings = new Map<string, Posting[]>()
+  const commands = entriesOf(resource).map((entry, at) => {
+    const texts = textsOf(entry)
+    const own = new Map<string, Posting>()
+    for (const [place, weight] of Object.entries(WEIGHT)) {
+      for (const term of stems(texts[place as Place])) if (!own.has(term)) own.set(term, { at, weight, share: 0 })
+    }
+    for (const [term, posting] of own) postings.get(term)?.push(posting) ?? postings.set(term, [posting])
+    return { own, titles: [stems(texts.name), stems(texts.summary)] }
+  })
+  const rarityOf = (term: string): number => rarity(postings.get(term)?.length ?? 0, commands.length)
+  for (const { own, titles } of commands) {
+    for (const title of titles) {
+      const whole = titles.length * title.reduce((sum, term) => sum + rarityOf(term), 0)
+      for (const term of title) (own.get(term) as Posting).share += rarityOf(term) / whole
+    }
+  }
+  return postings
+}
+
+const stemsOf = (text: string): string[] =>
+  split(text)
+    .filter((word) => !FILLER.has(word))
+    .map(stemmer)
+
+function textsOf({ name, resource, command }: Entry): Record<Place, string> {
+  const [headline = '', ...rest] = command.summary.split(/(?<=[.;])\s/)
+  const words = command.verb.split('-')
+  const flags = contractOf(command).flags.all
+  const choices = flags.flatMap((flag) => (isSwitch(flag) ? flag.name : choicesOf(flag.schema).slice(0, 12)))
+  return {
+    name,
+    // "re-run" and "log-out" are also typed as one word.
+    joined: words
+      .slice(1)
+      .map((word, before) => words[before] + word)
+      .join(' '),
+    summary: headline,
+    aliases: command.aliases?.join(' ') ?? '',
+    choices: choices.filter((choice) => typeof choice === 'string').join(' '),
+    details: [...rest, command.details].join(' ').slice(0, DETAILS_CHARS),
+    flags: flags.map(({ name }) => name).join(' '),
+    about: resource.summary,
+  }
+}

@@ -1,0 +1,102 @@
+/**
+ * How people ask for things, and the words that commands use for them. Each of the phrases on the left, divided by
+ * commas, may mean the words on the right, most likely the first. The table is general: it names no product.
+ */
+export const MEANINGS = `
+create, add, new, make, start, open, set up, insert, register, generate, build, file, submit, raise, post: create add new post
+write, save, store, put, record, log, leave, compose, draft, keep, publish, cut, book, schedule, place: create add write set
+upload, attach, import: upload attach attachment add import
+append, extend: append add insert patch
+list, show, see, view, display, browse, enumerate, all, every, which, what, who, print, check: list get read
+get, read, fetch, retrieve, show, see, view, look up, look at, inspect, describe, open, load, pull, tell: get read retrieve fetch
+details, info, information, metadata, properties, about: get info details retrieve
+download, export, dump: download export get
+search, find, look for, look up, locate, grep, query, filter, discover: search find query list
+update, edit, change, modify, alter, adjust, patch, set, fix, correct, replace, configure, amend, revise: update edit patch set
+rename, retitle: rename update edit move
+make, mark, flag, close, reopen, assign, reschedule, postpone, increase, decrease: update set
+delete, remove, erase, destroy, drop, discard, trash, get rid of, take off, take out, take down, throw away, wipe, purge, clear, forget, kick: delete remove
+move, relocate, transfer, hand over, give away: move transfer
+copy, duplicate, clone, fork: copy duplicate clone fork
+run, execute, trigger, start, launch, invoke, kick off, fire, call: run execute trigger dispatch start evaluate
+stop, cancel, abort, kill, halt, terminate, end, interrupt, call off, shut down, quit: stop cancel abort close
+retry, rerun, restart, again, repeat, redo: retry rerun restart
+restore, undo, recover, revert, undelete, roll back, bring back: restore revert undo
+enable, turn on, switch on, activate, allow, resume: enable activate
+disable, turn off, switch off, deactivate, suspend, pause: disable deactivate revoke
+revoke, withdraw, retract, take back, invalidate: revoke remove unapprove dismiss delete
+approve, accept, sign off, agree, confirm: approve accept approval
+reject, decline, deny, refuse, turn down, dismiss: reject decline deny dismiss
+close, finish, complete, done, resolve: close complete done resolve
+send, post, message, tell, notify, text: send post message
+reply, answer, respond: reply answer
+ask, request: ask request
+compare, diff, difference, changes: compare diff
+check, validate, verify, lint, valid, test: check validate verify
+connect, link, mount, attach, hook up: connect link add mount
+share, give, grant, invite, access, permission: share grant invite add permission collaborator
+subscribe, follow, watch: subscribe subscription follow watch
+log in, sign in, authenticate: login authenticate
+log out, sign out: logout
+who am i, logged in, signed in: whoami my me self
+go, visit, browse, open, load: navigate
+enter, type, input, fill: type fill
+click, press, tap, hit: click press
+select, choose, pick: select choose
+wait, sleep, pause: wait
+remember, memorize, note down: learn remember memory
+sort, order, arrange: sort order reorder
+how many, number of, total: count stats
+my, me, mine, myself, own, i: my me
+latest, newest, recent, last: latest recent list
+previous, back, earlier: back previous
+history, revision, version: history version revision log list
+log, output: log output
+repo, repository: repository repo
+repo, repository: repo project
+project: project repository
+org, organization, organisation, company: org organization
+pr, prs: pull
+mr, mrs: merge
+issue, bug, bug report, ticket, defect, problem: issue ticket bug
+task, todo, to do: task todo
+comment, note, remark: comment note
+label, tag, category: label tag category
+user, person, people, someone, somebody, everyone, member, account, teammate, colleague, profile: user member people account
+folder, directory, dir: folder directory tree
+file, document, doc: file document content
+mail, email, inbox, mailbox: mail email
+meeting, appointment, event: meeting event
+picture, image, photo, screenshot, avatar: image photo screenshot picture
+spreadsheet, sheet, worksheet, workbook: spreadsheet sheet worksheet excel
+database, db, table: database table
+row, record, entry, item: row record entry item
+website, site, url, link, address: url site link
+ci, pipeline, workflow, build: pipeline workflow ci
+secret, token, password, credential: secret token credential key
+settings, config, configuration, preferences, options: settings config configuration
+env, environment, variable, var: env environment variable
+status, state, health: status state
+alert, popup, dialog, modal: alert dialog
+webhook, hook, callback: webhook hook
+react, reaction, emoji, thumbs up: reaction emoji
+stats, statistics, metrics, analytics, usage: stats statistics metrics usage
+quota, limit: quota limit
+size, big, large, small, bigger, smaller, larger: size resize
+customer, client: customer client
+payment, charge, pay, bill: payment charge invoice
+`
+
+/** Words that tell no command from another. */
+export const FILLER: ReadonlySet<string> = new Set(
+  `a an the of to in on at for from by with into onto as is are was were be been do does did we you it its this that
+  these those there here and or but if so some any can could should would will please want need how s have has had
+  using via their our your them they one two few`.split(/\s+/),
+)
+
+/** A request that starts with one of these asks to read. */
+export const ASKING: ReadonlySet<string> = new Set(
+  'how what which who when where is are did does list show see view get read fetch find search look browse display download'.split(
+    ' ',
+  ),
+)

@@ -1,0 +1,87 @@
+import { stemmer } from 'stemmer'
+import { kebab } from '../../grammar/text.ts'
+import { wordsOf } from '../../services/search/terms.ts'
+import { ASKING, FILLER, MEANINGS } from './synonyms.ts'
+
+const MAX_WORDS = 32
+const LONGEST_PHRASE = 3
+
+/** The words of a name or a sentence; `getUser` and `get_user` are two. */
+export const split = (text: string): string[] => wordsOf(kebab(text))
+
+/** Stems, each with how surely it is meant, from 0 to 1. */
+type Meanings = Map<string, number>
+
+/** One thing that a request says. */
+export interface Concept {
+  /** Its own stem. */
+  said: string
+  meant: Meanings
+}
+
+export interface Request {
+  concepts: Concept[]
+  /** What kind of command it asks for, where its wording tells. */
+  intent: 'read' | 'change' | 'remove' | undefined
+}
+
+const LATER_MEANING = 0.8
+
+let thesaurus: Map<string, Meanings> | undefined
+
+const keyOf = (words: readonly string[]): string => words.map(stemmer).join(' ')
+
+function readThesaurus(): Map<string, Meanings> {
+  const byPhrase = new Map<string, Meanings>()
+  for (const [phrases = '', words = ''] of MEANINGS.split('\n').map((line) => line.split(':'))) {
+    for (const key of phrases.split(',').map((phrase) => keyOf(split(phrase)))) {
+      const meanings: Meanings = byPhrase.get(key) ?? new Map()
+      for (const [at, stem] of split(words).map(stemmer).entries()) {
+        meanings.set(stem, Math.max(meanings.get(stem) ?? 0, at === 0 ? 1 : LATER_MEANING))
+      }
+      byPhrase.set(key, meanings)
+    }
+  }
+  return byPhrase
+}
+
+/** Reads a request in plain words. */
+export function understand(query: string): Request {
+  thesaurus ??= readThesaurus()
+  const words = rejoined(split(query.slice(0, 1000).replace(PREAMBLE, '')).slice(0, MAX_WORDS), thesaurus)
+  const concepts = new Map<string, Concept>()
+  for (let at = 0; at < words.length; at++) {
+    let phrase = words.slice(at, at + LONGEST_PHRASE)
+    while (phrase.length > 1 && !thesaurus.has(keyOf(phrase))) phrase = phrase.slice(0, -1)
+    at += phrase.length - 1
+    if (phrase.length === 1 && FILLER.has(phrase[0] ?? '') && words.length > 1) continue
+    concepts.set(keyOf(phrase), { said: stemmer(phrase.join('')), meant: thesaurus.get(keyOf(phrase)) ?? new Map() })
+  }
+  const [first] = concepts.values()
+  const intent = intentOf(words, first)
+  // A noun that is used as a verb, as in "comment on an issue", asks to make or to change one.
+  if (intent === 'change' && !ACTIONS.some((verb) => first?.meant.has(verb))) concepts.set('', IMPLIED_ACTION)
+  return { concepts: [...concepts.values()], intent }
+}
+
+/** "turn the alerts off" is "turn off the alerts". */
+function rejoined(words: string[], phrases: ReadonlyMap<string, Meanings>): string[] {
+  const [verb = ''] = words
+  const at = words.findIndex((word, place) => place > 1 && PARTICLES.has(word) && phrases.has(keyOf([verb, word])))
+  return at < 0 ? words : [verb, words[at] ?? '', ...words.slice(1).toSpliced(at - 1, 1)]
+}
+
+const PARTICLES = new Set(['off', 'up', 'down', 'out', 'back', 'over', 'away'])
+const PREAMBLE = /^\s*(please|how (do|can) (i|we|you)|how to|can (i|you)|i(['’]d| would)? (want|need|like) to)\b/i
+const ACTIONS = ['create', 'update', 'delete', 'move', 'run', 'stop'].map(stemmer)
+const IMPLIED_ACTION: Concept = {
+  said: '',
+  meant: new Map(['create', 'add', 'update'].map((verb) => [stemmer(verb), LATER_MEANING])),
+}
+
+function intentOf([opening = '', next = '']: readonly string[], first: Concept | undefined): Request['intent'] {
+  if (ASKING.has(opening)) return 'read'
+  if (first?.meant.has(stemmer('delete')) || first?.meant.has(stemmer('remove'))) return 'remove'
+  const isOrder = /^(a|an|the|my|on|to|up|this|some|someone|all)$/.test(next)
+  return isOrder && !first?.meant.has('get') && !first?.meant.has('search') ? 'change' : undefined
+}
