@@ -11,6 +11,7 @@ import {
   z,
 } from 'verbgate'
 import type { Loaded } from './catalogue.ts'
+import { requireSchemes } from './described.ts'
 import type { Mounts } from './mounts.ts'
 import { type MountRow, mountById, mountsIn, type Policy, sealSettings } from './records.ts'
 import { isAdmin, isDocument, originOf, type Settings, settingsFlags, settingsFrom, targetOf } from './settings.ts'
@@ -44,7 +45,12 @@ const addInput = z.object({
 
 export type NewMount = z.output<typeof addInput>
 
-const added = z.object({ id: z.string(), name: z.string(), verbs: z.number().nullable() })
+const added = z.object({
+  id: z.string(),
+  name: z.string(),
+  verbs: z.number().nullable(),
+  skipped: z.array(z.string()).optional().describe('Operations that could not be read'),
+})
 
 /** Words that the CLI answers itself, so that a mount of that name could not be called there. */
 const CLI_WORDS = 'completion connect dir hook login logout mcp reset-admin restore serve status work'.split(' ')
@@ -93,13 +99,14 @@ async function add(mounts: Mounts, input: NewMount, context: Context): Promise<z
     loaded_at: null,
   })
   const save = async (loaded?: Loaded): Promise<z.output<typeof added>> => {
+    if (loaded) requireSchemes(settings, loaded)
     const row = await rowOf(loaded ? pinned(settings, loaded, context) : settings)
     return context.write(async (tx) => {
       await requireRoom(tx.db, tx.workspaceId, name)
       await tx.db.insertInto('mounts').values(row).execute()
       const stored = loaded && (await mounts.store(tx, id, row.revision, loaded))
       if (!loaded) await Promise.all([tx.schedule(LOAD, { key: id, payload: id }), tx.catalogChanged()])
-      return { id, name, verbs: stored?.after.operations.length ?? null }
+      return { id, name, verbs: stored?.after.operations.length ?? null, skipped: loaded?.skipped }
     })
   }
   if (input.lazy && (settings.kind === 'http' || (settings.kind === 'stdio' && spawn))) return save()
@@ -125,10 +132,12 @@ export const addVerb = (mounts: Mounts): Command =>
       'mount add files --command npx --arg=-y --arg @modelcontextprotocol/server-filesystem --arg /srv/docs',
     ],
     run: (input, context) => add(mounts, input, context),
-    render: ({ name, verbs }) =>
+    render: ({ name, verbs, skipped = [] }) =>
       verbs === null
         ? `mounted ${name}; its tools are loading`
-        : `mounted ${name} with ${verbs} verbs; see "help ${name}"`,
+        : [`mounted ${name} with ${verbs} verbs; see "help ${name}"`, ...skipped.map((one) => `skipped ${one}`)].join(
+            '\n',
+          ),
   })
 
 export const LOAD = 'mount.load'

@@ -12,6 +12,7 @@ import {
 } from 'verbgate'
 import { mountName, policyFlags } from './add.ts'
 import { acceptDeclared, EFFECTS, type Loaded, type Stored, verbsOf } from './catalogue.ts'
+import { requireSchemes } from './described.ts'
 import type { Mounts } from './mounts.ts'
 import {
   type MountRow,
@@ -85,6 +86,7 @@ async function edit(mounts: Mounts, input: Edit, context: Context): Promise<{ na
       if (row.id !== old.id || row.revision !== old.revision) throw changedMeanwhile(name)
       if (loaded) await mounts.store(tx, row.id, row.revision, loaded)
       const stored = await readCatalogue(tx.db, row.id)
+      if (settings) requireSchemes(settings, stored)
       if (input.accept && stored.operations.length > 0) await writeCatalogue(tx, row.id, acceptDeclared(stored))
       const policy = editedPolicy(policyOf(row), input, stored)
       await tx.db

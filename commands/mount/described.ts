@@ -1,13 +1,11 @@
 import { CommandError, type Context, decodeUtf8, invalid, LIMITS } from 'verbgate'
 import type { MountHost } from './host.ts'
-import { isUrl, type OpenApiSettings, targetOf } from './settings.ts'
+import { isUrl, type OpenApiSettings, type Settings, targetOf } from './settings.ts'
 import type { Catalogue, Link, Upstream } from './upstream.ts'
 
-export const openApi = async (): Promise<Upstream> => {
-  throw new CommandError('unavailable', 'this build cannot mount an OpenAPI document')
-}
+export const openApi = async (): Promise<Upstream> => (await import('./openapi/index.ts')).openapi
 
-type Call = Pick<Context, 'signal'> & Partial<Pick<Context, 'progress'>>
+export type Call = Pick<Context, 'signal'> & Partial<Pick<Context, 'progress' | 'offload'>>
 
 export const linkTo = ({ baseUrl, headers, auth, trusted }: OpenApiSettings, host: MountHost, call: Call): Link => ({
   fetch: host.network.fetch(trusted),
@@ -16,6 +14,7 @@ export const linkTo = ({ baseUrl, headers, auth, trusted }: OpenApiSettings, hos
   headers,
   auth,
   progress: (update) => call.progress?.(update),
+  offload: async (task, input) => (call.offload ? call.offload(task, input) : (await task.load()).default(input)),
 })
 
 async function download(url: string, settings: OpenApiSettings, { fetch, signal }: Link): Promise<Uint8Array> {
@@ -61,4 +60,12 @@ export async function loadDescribed(
   const url = isUrl(document) ? document : undefined
   const bytes = await (url ? download(url, settings, link) : fromDisk(document, host))
   return upstream.load({ text: decodeUtf8(bytes, 'the document'), url }, link)
+}
+
+/** A credential under a name that the document lacks would never be sent. */
+export function requireSchemes(settings: Settings, { authSchemes = [] }: Catalogue): void {
+  const unknown = Object.keys('auth' in settings ? settings.auth : {}).find((name) => !authSchemes.includes(name))
+  // The name is not quoted: given without one, the start of a credential stands in its place.
+  if (unknown !== undefined)
+    throw invalid('--auth names a scheme that the document lacks', `It has: ${authSchemes.join(', ')}.`)
 }

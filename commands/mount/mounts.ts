@@ -10,7 +10,7 @@ import {
 } from 'verbgate'
 import { masker, readSecrets } from 'verbgate/resources/utility'
 import { type Loaded, reconcile, type Stored } from './catalogue.ts'
-import { linkTo, loadDescribed, openApi } from './described.ts'
+import { type Call, linkTo, loadDescribed, openApi } from './described.ts'
 import type { MountHost } from './host.ts'
 import { type Line, Lines } from './lines.ts'
 import { Connection } from './mcp/connection.ts'
@@ -75,10 +75,11 @@ export class Mounts {
    */
   async load<T>(
     row: MountRow,
-    { db, signal, caller }: Pick<Context, 'db' | 'signal'> & { caller?: Caller },
+    call: Call & { db: Db; caller?: Caller },
     save: (loaded: Loaded) => Promise<T>,
     document?: string,
   ): Promise<T> {
+    const { db, signal, caller } = call
     const line = await this.#lineTo(row, db, caller)
     const { settings, connection } = line
     const kept = (): boolean => this.lines.find(row.id, line.holder) === line
@@ -86,7 +87,7 @@ export class Mounts {
     try {
       const loaded = await this.#masked(line, () =>
         settings.kind === 'openapi'
-          ? loadDescribed(settings, this.host, { signal }, document)
+          ? loadDescribed(settings, this.host, call, document)
           : (connection as Connection).use(signal, (session) => session.load(signal)),
       )
       const result = await save(loaded)

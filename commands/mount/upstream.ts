@@ -1,4 +1,4 @@
-import type { Block, Effect, JsonObject, JsonSchema, Progress } from 'verbgate'
+import type { Block, Context, Effect, JsonObject, JsonSchema, Progress } from 'verbgate'
 
 /** One tool or operation of an upstream. It is stored as JSON, and becomes a verb of its mount. */
 export interface Operation<Data = unknown> {
@@ -27,6 +27,10 @@ export interface Catalogue<Data = unknown> {
   definitions?: Record<string, JsonSchema>
   /** Where calls go, if the settings do not say. It is fixed when the mount is added, and secrets with it. */
   baseUrl?: string
+  /** The schemes that `--auth` may name. */
+  authSchemes?: string[]
+  /** What could not be made an operation, each with the reason. */
+  skipped?: string[]
 }
 
 /** A `fetch` that checks each address, redirects included, and takes no header to another origin. */
@@ -43,6 +47,7 @@ export interface Link {
   /** The mount's `--auth` values by security scheme, filled in and bound to that origin likewise. */
   auth: Readonly<Record<string, string>>
   progress(update: Progress): void
+  offload: Context['offload']
 }
 
 /** The answer to a call. A failure is thrown as a `CommandError`, usually `upstream_error`. */

@@ -1,0 +1,146 @@
+// How well, how cheaply and how fast `help <words>` finds a command, over real catalogues.
+// The requests in bench/help/ are model-labelled. Tune on tuning.tsv only: `--misses` prints the misses of that file.
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Client } from '@modelcontextprotocol/sdk/client/index.js'
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
+import { countTokens } from 'gpt-tokenizer'
+
+const root = join(import.meta.dirname, '..')
+const home = mkdtempSync(join(tmpdir(), 'verbgate-bench-'))
+const NOWHERE = 'http://127.0.0.1:9'
+
+function installed(folder, path) {
+  const prefix = join(root, 'test/heavy', folder)
+  const flags = ['--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund']
+  if (!existsSync(join(prefix, 'node_modules'))) execFileSync('npm', ['ci', ...flags], { stdio: 'ignore' })
+  return join(prefix, 'node_modules', path)
+}
+
+const server = (path, args = [], env = []) => [
+  ...['--command', process.execPath, '--idle-seconds', '1'],
+  ...[installed('mcp-servers', path), ...args].map((arg) => `--arg=${arg}`),
+  ...[`HOME=${home}`, ...env].map((pair) => `--env=${pair}`),
+]
+
+const CATALOGUES = {
+  github: ['--openapi', installed('openapi', '@octokit/openapi/generated/api.github.com.json'), '--base-url', NOWHERE],
+  gitlab: server(
+    '@zereight/mcp-gitlab/build/index.js',
+    [],
+    [
+      'GITLAB_PERSONAL_ACCESS_TOKEN=dummy',
+      `GITLAB_API_URL=${NOWHERE}`,
+      'GITLAB_TOOLSETS=all',
+      'GITLAB_DISABLE_VERSION_CHECK=true',
+    ],
+  ),
+  ms365: server(
+    '@softeria/ms-365-mcp-server/dist/index.js',
+    ['--org-mode'],
+    ['MS365_MCP_OAUTH_TOKEN=dummy', 'MS365_MCP_USE_KEYTAR=false'],
+  ),
+  notion: server('@notionhq/notion-mcp-server/bin/cli.mjs', [], ['NOTION_TOKEN=dummy', `BASE_URL=${NOWHERE}`]),
+  playwright: server('@playwright/mcp/cli.js', ['--headless']),
+  files: server('@modelcontextprotocol/server-filesystem/dist/index.js', [home]),
+}
+
+const requestsIn = (name) =>
+  readFileSync(join(root, `bench/help/${name}.tsv`), 'utf8')
+    .trim()
+    .split('\n')
+    .slice(1)
+    .map((line) => line.split('\t'))
+    .map(([catalogue, words, right]) => ({ catalogue, words, right: right.split(',') }))
+
+const quantile = (values, part) => values.toSorted((one, other) => one - other)[Math.floor(values.length * part)]
+const percent = (results, holds) => `${((100 * results.filter(holds).length) / results.length).toFixed(1)}%`
+
+const gateway = spawn(process.execPath, [join(root, 'dist/verbgate.cjs'), 'serve', '--port', '0'], {
+  env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home },
+  stdio: ['ignore', 'pipe', 'inherit'],
+})
+
+try {
+  const [, url] = /listening on (\S+),/.exec(await once(gateway.stdout, 'data'))
+  const { personKey } = JSON.parse(readFileSync(join(home, '.verbgate/profile.json'), 'utf8'))
+  const headers = { authorization: `Bearer ${personKey}` }
+
+  async function run(argv, slug = 'main') {
+    const started = performance.now()
+    const response = await fetch(`${url}/api/run`, {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json' },
+      body: JSON.stringify({ argv, workspace: `/me/${slug}` }),
+    })
+    const text = await response.text()
+    if (!response.ok) throw new Error(`${argv.join(' ')}: ${text}`)
+    return { text, ms: performance.now() - started }
+  }
+
+  // Each catalogue has a workspace beside the built-in commands, and /me/main has them all.
+  const mountMs = {}
+  await run(['workspace', 'create', '--slug', 'verbgate'])
+  for (const [name, flags] of Object.entries(CATALOGUES)) {
+    await run(['workspace', 'create', '--slug', name])
+    mountMs[name] = (await run(['mount', 'add', name, ...flags], name)).ms
+    await run(['mount', 'add', name, ...flags])
+  }
+  const commands = JSON.parse((await run(['help', '--json'])).text).items.length
+  const firstSearch = await run(['help', 'anything', 'at', 'all'])
+
+  const client = new Client({ name: 'bench', version: '1' })
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit: { headers } }))
+  const listed = countTokens(JSON.stringify((await client.listTools()).tools))
+  await client.close()
+
+  async function ask({ catalogue, words, right }, together) {
+    const named = together && catalogue !== 'verbgate' ? `${catalogue} ${words}` : words
+    const { text, ms } = await run(['help', named], together ? 'main' : catalogue)
+    const found = text
+      .split('\n')
+      .map((line) => line.split(/!? {2}/)[0])
+      .filter(Boolean)
+    return {
+      words,
+      found,
+      ms,
+      rank: found.findIndex((name) => right.includes(name)),
+      tokens: listed + countTokens(text),
+    }
+  }
+
+  console.log('| Requests | Mounted | Count | Among the five | First | Median tokens, with `tools/list` |')
+  console.log('| --- | --- | --- | --- | --- | --- |')
+  const times = []
+  for (const set of ['tuning', 'held-out']) {
+    for (const together of [false, true]) {
+      const results = []
+      for (const request of requestsIn(set)) results.push(await ask(request, together))
+      if (together) times.push(...results.map(({ ms }) => ms))
+      const mounted = together ? 'all six, and the request names one' : 'its own catalogue'
+      const hits = [percent(results, ({ rank }) => rank >= 0), percent(results, ({ rank }) => rank === 0)]
+      const tokens = quantile(
+        results.map(({ tokens }) => tokens),
+        0.5,
+      )
+      console.log(`| ${[set, mounted, results.length, ...hits, tokens].join(' | ')} |`)
+      if (set === 'tuning' && process.argv.includes('--misses')) {
+        for (const { words, found, rank } of results) if (rank < 0) console.error(`${words}: ${found.join(', ')}`)
+      }
+    }
+  }
+
+  console.log('\n| Time, as an HTTP round trip | ms |\n| --- | --- |')
+  console.log(`| \`help <words>\` over ${commands} commands, median | ${quantile(times, 0.5).toFixed(1)} |`)
+  console.log(`| The same, 90th percentile | ${quantile(times, 0.9).toFixed(1)} |`)
+  console.log(`| The first search, which builds the index | ${firstSearch.ms.toFixed(0)} |`)
+  console.log(`| \`mount add\` of GitHub's OpenAPI document | ${mountMs.github.toFixed(0)} |`)
+} finally {
+  gateway.kill()
+  await once(gateway, 'close')
+  rmSync(home, { recursive: true, force: true })
+}

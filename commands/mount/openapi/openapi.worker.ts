@@ -1,0 +1,1 @@
+export { catalogueOf as default } from './catalogue.ts'
