@@ -4,10 +4,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { serve } from '@hono/node-server'
 import { createGateway } from 'verbgate'
-import { sqlite } from 'verbgate/stores/sqlite'
 import { afterAll, onTestFinished, TestRunner } from 'vitest'
 import { builtIn } from '../../src/hosts/resources.ts'
 import { clientOf } from './client.ts'
+import { newStore } from './stores.ts'
 
 const leftOpen = new Set<() => Promise<void>>()
 afterAll(async () => {
@@ -18,7 +18,7 @@ afterAll(async () => {
 export async function startGateway({ resources = [], ...options } = {}) {
   const inTest = TestRunner.getCurrentTest() !== undefined
   const folder = mkdtempSync(join(tmpdir(), 'verbgate-'))
-  const store = options.store ?? sqlite(join(folder, 'verbgate.db'))
+  const store = options.store ?? (await newStore(folder))
   const others = builtIn.filter(({ name }) => !resources.some((own) => own.name === name))
   const gateway = createGateway({
     allowedHosts: ['127.0.0.1', 'localhost'],

@@ -1,9 +1,9 @@
 import { sql } from 'kysely'
 import { postgres } from 'verbgate/stores/postgres'
 import { expect, onTestFinished, test } from 'vitest'
-import { migrate } from '../../src/store/migrate.ts'
-import { createDatabase, query } from '../support/stores.ts'
-import { SCHEMA, storeSuite } from './store.suite.ts'
+import { migrate } from '../../../src/store/migrate.ts'
+import { createDatabase, query } from '../../support/stores.ts'
+import { SCHEMA, storeSuite } from '../store.suite.ts'
 
 async function database(options?: string) {
   const { url, drop } = await createDatabase(undefined, options)
