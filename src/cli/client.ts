@@ -45,7 +45,7 @@ export class Client {
 
 export interface Joined {
   name: string
-  workspace?: string
+  workspace: string | null
   personKey?: string
   agentKey: string
 }

@@ -1,4 +1,4 @@
-import { type ClientRequest, request as httpRequest } from 'node:http'
+import http, { type ClientRequest } from 'node:http'
 import { Readable } from 'node:stream'
 import { CommandError, ERROR_CODES, type ErrorBody } from '../errors.ts'
 
@@ -37,11 +37,10 @@ const cutOff = (origin: string, cause: unknown): CommandError =>
 export async function post(address: string, { headers, body, signal }: Outgoing): Promise<Incoming> {
   const url = new URL(address)
   const secure = url.protocol === 'https:'
-  const request = (secure ? (await import('node:https')).request : httpRequest)(url, {
-    method: 'POST',
-    headers,
-    signal,
-  })
+  const transport = secure ? await import('node:https') : http
+  // A refusal can leave part of a stream unread, so its connection must not carry another request.
+  const agent = isWhole(body) ? undefined : new transport.Agent({ keepAlive: true })
+  const request = transport.request(url, { method: 'POST', headers, signal, agent })
   return new Promise((resolve, reject) => {
     let connected = false
     const timer = setTimeout(() => request.destroy(new Error(`no answer in ${CONNECT_MS / 1000} s`)), CONNECT_MS)
@@ -67,7 +66,7 @@ export async function post(address: string, { headers, body, signal }: Outgoing)
           } catch (error) {
             throw cutOff(url.origin, error)
           } finally {
-            if (!request.writableEnded) request.destroy()
+            agent?.destroy()
           }
         })(),
       }),
@@ -76,8 +75,11 @@ export async function post(address: string, { headers, body, signal }: Outgoing)
   })
 }
 
+const isWhole = (body: Outgoing['body']): body is string | Uint8Array =>
+  typeof body === 'string' || body instanceof Uint8Array
+
 function send(request: ClientRequest, body: Outgoing['body'], fail: (error: Error) => void): void {
-  if (typeof body === 'string' || body instanceof Uint8Array) {
+  if (isWhole(body)) {
     request.end(body)
     return
   }

@@ -10,23 +10,17 @@ export interface Identity {
   role?: string | null
 }
 
-/** An embedded gateway need not have the built-in resources. */
-export const isUnknownCommand = (error: unknown): boolean =>
-  CommandError.is(error) && (error.code === 'invalid_request' || error.code === 'not_found')
-
-/** Who the key is, or nothing if the server takes the key but has no command that says. */
+/** Who the key is. An embedded gateway may take the key but have no command that says, and then this gives nothing. */
 export async function identify(client: Client): Promise<Identity | undefined> {
+  const where = client.target.workspace ? [`--workspace=${client.target.workspace}`] : []
   try {
-    return await client.json<Identity>(['workspace', 'whoami'])
+    return await client.json<Identity>(['workspace', 'whoami', ...where])
   } catch (error) {
-    if (!isUnknownCommand(error)) throw error
-    await client.json(['help', 'workspace']).then(() => Promise.reject(error), ignoreUnknown)
+    if (!CommandError.is(error) || error.code !== 'invalid_request') throw error
+    // This fails too if it was the workspace that was wrong.
+    await client.json(['help', ...where])
     return undefined
   }
-}
-
-function ignoreUnknown(error: unknown): void {
-  if (!isUnknownCommand(error)) throw error
 }
 
 /** The command that makes the profile's everyday key. */

@@ -53,7 +53,8 @@ async function confirm(refusal: CommandError): Promise<void> {
   const { ask, openTerminal } = await import('./terminal.ts')
   const terminal = openTerminal()
   if (!terminal) throw refusal
-  await note(`${refusal.hint}\n`)
+  // The hint's first paragraph tells an agent to repeat the command; the playbook follows it.
+  await note(`${refusal.hint.replace(/^.*\n\n/, '')}\n`)
   if (/^y(es)?$/i.test(await ask(terminal, 'Go ahead? [y/N] '))) return
   throw new CommandError('instructions_required', 'nothing ran', {
     hint: 'You have seen the playbook now, so the same command will run without asking.',

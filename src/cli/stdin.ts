@@ -8,6 +8,7 @@ export class Upload {
   readonly size: number | undefined
   readonly #source: AsyncIterator<Uint8Array>
   #kept: Promise<IteratorResult<Uint8Array>>[] | undefined = []
+  #readings = 0
 
   constructor() {
     const stats = fstatSync(0)
@@ -21,11 +22,17 @@ export class Upload {
     return this.#kept !== undefined
   }
 
-  async *bytes(): AsyncGenerator<Uint8Array> {
+  /** All of it, from the start. Any earlier reading is over. */
+  bytes(): AsyncGenerator<Uint8Array> {
+    return this.#read(++this.#readings)
+  }
+
+  async *#read(reading: number): AsyncGenerator<Uint8Array> {
     for (let at = 0, sent = 0; ; at++) {
       const next = this.#kept?.[at] ?? this.#source.next()
       if (this.#kept) this.#kept[at] = next
       const { done, value } = await next
+      if (reading !== this.#readings) throw new Error('stdin is being sent again')
       if (done) return
       sent += value.length
       checkSize(sent)

@@ -21,16 +21,19 @@ export function serverUrl(text: string): string {
 }
 
 /** What the environment and the profile say. The profile's keys go only to the profile's own server. */
-export function settingsOf(app: App): Profile & { envKey?: string } {
+export function settingsOf(app: App, asMe = false): Profile & { envKey?: string } {
   const profile = readProfile(app)
   const own = profile.url && serverUrl(profile.url)
   const named = fromEnv(app, 'url') ?? own ?? app.url
   const url = named && serverUrl(named)
   const known = url === own ? profile : {}
-  return { ...known, url, envKey: fromEnv(app, 'api-key'), workspace: fromEnv(app, 'workspace') ?? known.workspace }
+  const envKey = asMe ? undefined : fromEnv(app, 'api-key')
+  // Any other key may be bound to a workspace of its own, which the profile's default would shut it out of.
+  const ownKey = !envKey || envKey === known.agentKey || envKey === known.personKey
+  return { ...known, url, envKey, workspace: fromEnv(app, 'workspace') ?? (ownKey ? known.workspace : undefined) }
 }
 
-export function keyOf(app: App, asMe = false, { envKey, agentKey, personKey } = settingsOf(app)): string {
+export function keyOf(app: App, asMe = false, { envKey, agentKey, personKey } = settingsOf(app, asMe)): string {
   const key = asMe ? personKey : (envKey ?? agentKey)
   if (key) return checkedKey(key)
   const login = `Run "${app.name} login <url>"`
@@ -53,7 +56,7 @@ export function checkedKey(key: string): string {
 }
 
 export function targetOf(app: App, asMe = false): Target {
-  const settings = settingsOf(app)
+  const settings = settingsOf(app, asMe)
   if (!settings.url) throw noServer(app)
   return { url: settings.url, key: keyOf(app, asMe, settings), workspace: settings.workspace }
 }

@@ -60,15 +60,18 @@ async function readKey(app: App, given: string | undefined): Promise<string> {
 
 async function join(known: Known, invite: string, wanted: string | undefined): Promise<Outcome> {
   const client = new Client({ url: known.url, key: known.personKey })
-  const { name, workspace, agentKey, personKey } = await client.join(invite.slice(invite.indexOf('#') + 1), wanted)
-  return { name, profile: { ...known, workspace, agentKey, personKey: personKey ?? known.personKey } }
+  const { name, workspace, agentKey, personKey } = await client.join(invite.replace(/^.*#(\w+\.)?/, ''), wanted)
+  return {
+    name,
+    profile: { ...known, workspace: workspace ?? undefined, agentKey, personKey: personKey ?? known.personKey },
+  }
 }
 
 async function signIn(known: Known, key: string, wanted: string | undefined): Promise<Outcome> {
   const client = new Client({ url: known.url, key, workspace: wanted })
   const identity = await identify(client)
   if (!identity) return { profile: { ...known, agentKey: key, workspace: wanted } }
-  const workspace = wanted ?? identity.workspace ?? (await defaultWorkspace(client, known.workspace))
+  const workspace = identity.workspace ?? (await defaultWorkspace(client, known.workspace))
   const name = identity.actor
   if (identity.kind === 'agent') return { name, profile: { ...known, agentKey: key, workspace } }
   return {
@@ -79,8 +82,8 @@ async function signIn(known: Known, key: string, wanted: string | undefined): Pr
 
 /** The one that was in use before, or the only one that there is. */
 async function defaultWorkspace(client: Client, before: string | undefined): Promise<string | undefined> {
-  const { items } = await client.json<{ items: { workspace: string }[] }>(['workspace', 'list'])
-  const paths = items.map(({ workspace }) => workspace).filter((path) => !path.startsWith('/system/'))
+  const { items } = await client.json<{ items: { path: string }[] }>(['workspace', 'list'])
+  const paths = items.map(({ path }) => path).filter((path) => !path.startsWith('/system/'))
   return paths.length === 1 ? paths[0] : paths.find((path) => path === before)
 }
 

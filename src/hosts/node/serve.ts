@@ -33,7 +33,7 @@ export const serve = localCommand({
     let gateway: Gateway | undefined
     try {
       const url = urlOf(address)
-      gateway = await openGateway(settings, { publicUrl, auditDays, allowedHosts: hostsOf(address, publicUrl) })
+      gateway = await openGateway(settings, { publicUrl, auditDays, allowedHosts: hostsOf(address) })
       const welcome = await setUp(app, gateway, settings, url, publicUrl)
       const { getRequestListener } = await import('@hono/node-server')
       listener.answerWith(getRequestListener(gateway.fetch))
@@ -60,9 +60,9 @@ function urlOf({ address, family, port }: AddressInfo): string {
 }
 
 /** A server on loopback answers only to its own names, so that a web page cannot reach it by rebinding one. */
-function hostsOf(address: AddressInfo, publicUrl: string | undefined): string[] | undefined {
+function hostsOf(address: AddressInfo): string[] | undefined {
   if (!/^(127\.|::1$)/.test(address.address)) return undefined
-  return [...LOOPBACK_NAMES, ...[urlOf(address), publicUrl].flatMap((url) => (url ? new URL(url).hostname : []))]
+  return [...LOOPBACK_NAMES, new URL(urlOf(address)).hostname]
 }
 
 /** Settles on the first SIGTERM or SIGINT. Later ones are ignored, since npm repeats the terminal's Ctrl-C. */
