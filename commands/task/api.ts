@@ -1,0 +1,46 @@
+import type { Context, Tx } from 'verbgate'
+import { conflict } from 'verbgate'
+import { type Analysis, analyze, type Selection, survey } from './model/analysis.ts'
+import type { TaskNode } from './model/fields.ts'
+import { findPlan, planOrInbox } from './model/plans.ts'
+import { findTask, idOf } from './model/records.ts'
+import { holderOf, scopeOf } from './model/scope.ts'
+import { type Destination, plant } from './model/tree.ts'
+
+/** A task's id and a plan's key, as a user typed them. With neither, the inbox. */
+export interface Where {
+  parent?: string
+  plan?: string
+}
+
+export async function destinationOf(tx: Tx, where: Where): Promise<Destination> {
+  if (where.parent === undefined) return { plan: await planOrInbox(tx, where.plan) }
+  const parent = await findTask(tx, where.parent, 'edit', { at: '--parent' })
+  if (where.plan !== undefined && where.plan.toUpperCase() !== parent.plan) {
+    throw conflict(
+      `${idOf(parent)} is not in the plan ${where.plan}`,
+      'Leave out --plan: a subtask is in the plan of its parent.',
+    )
+  }
+  return { plan: await findPlan(tx, parent.plan, 'edit'), parent }
+}
+
+/** Creates tasks inside another resource's transaction, with the rights of its caller. Gives them in tree order. */
+export async function createTasks(
+  tx: Tx,
+  where: Where,
+  nodes: readonly TaskNode[],
+): Promise<{ ref: string; id: string; title: string }[]> {
+  const { tasks } = await plant(tx, holderOf(tx.caller), await destinationOf(tx, where), nodes)
+  return tasks.map((task) => ({ ref: task.ref, id: idOf(task), title: task.title }))
+}
+
+/** Progress, quality and bottlenecks of what the caller may see of some plans and tasks, and when one last changed. */
+export async function insight(
+  context: Context,
+  selection: Selection,
+): Promise<Analysis & { changedAt: number | null }> {
+  const found = await survey(scopeOf(context), selection)
+  const changedAt = found.nodes.reduce((latest, node) => Math.max(latest, node.updated_at), 0)
+  return { ...analyze(found), changedAt: changedAt || null }
+}

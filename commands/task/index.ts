@@ -1,0 +1,6 @@
+export { createTasks, insight, type Where } from './api.ts'
+export { type Analysis, type Progress, progressLine, type Selection } from './model/analysis.ts'
+export { type TaskNode, taskNode } from './model/fields.ts'
+export { findPlan } from './model/plans.ts'
+export { findTask, idOf } from './model/records.ts'
+export { scopeOf } from './model/scope.ts'

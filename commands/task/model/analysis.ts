@@ -1,0 +1,191 @@
+import { sql } from 'kysely'
+import { z } from 'verbgate'
+import { type Edge, Graph } from './graph.ts'
+import { within } from './paths.ts'
+import { idOf, isClaimed, isFinished, loadTasks, statusOf, strings, visibleTasks } from './records.ts'
+import type { Scope } from './scope.ts'
+import type { Task } from './tables.ts'
+
+export const progress = z.object({
+  total: z.number().describe('Leaf tasks that are not cancelled'),
+  done: z.number(),
+  inProgress: z.number(),
+  ready: z.number(),
+  waiting: z.number().describe('Blocked, drafts, or behind other tasks'),
+  percent: z.number(),
+})
+
+export const analysis = z.object({
+  progress,
+  criticalPath: z.array(z.string()).describe('The longest chain of unfinished leaves'),
+  bottlenecks: z.array(z.object({ id: z.string(), title: z.string(), status: z.string(), holdsUp: z.number() })),
+  coherence: z.array(z.object({ problem: z.string(), count: z.number(), tasks: z.array(z.string()) })),
+  quality: z.object({ score: z.number().describe('0 to 100'), reasons: z.array(z.string()) }),
+})
+
+export type Progress = z.output<typeof progress>
+export type Analysis = z.output<typeof analysis>
+
+const COLUMNS = ['ref', 'parent', 'plan', 'title', 'status', 'claim_until', 'held', 'leaf', 'priority'] as const
+const MORE_COLUMNS = ['deadline', 'updated_at', 'steps', 'criteria'] as const
+
+export type Node = Pick<Task, (typeof COLUMNS)[number] | (typeof MORE_COLUMNS)[number] | 'description'>
+
+/** Tasks in tree order, with the edges that end at them. */
+export interface Survey {
+  nodes: Node[]
+  edges: Edge[]
+}
+
+/** Plans by key, and tasks by ref, each with all below it. */
+export interface Selection {
+  plans?: readonly string[]
+  tasks?: readonly string[]
+}
+
+/** Loads what the caller may see of a selection. */
+export async function survey(scope: Scope, { plans = [], tasks = [] }: Selection): Promise<Survey> {
+  const nodes = new Map<string, Node>()
+  const edges: Edge[] = []
+  for (const path of [...plans, ...(await loadTasks(scope, tasks)).map((task) => task.path)]) {
+    const rows = await visibleTasks(scope)
+      .select([...COLUMNS, ...MORE_COLUMNS, sql<string>`substr(description, 1, 2000)`.as('description')])
+      .select(
+        sql<string | null>`(select string_agg(from_ref, ' ') from links where links.workspace_id = tasks.workspace_id
+          and to_kind = 'task' and to_ref = tasks.ref and relation = 'blocks')`.as('blockers'),
+      )
+      .where(within(path))
+      .where('deleted_with', 'is', null)
+      .orderBy('path')
+      .execute()
+    for (const row of rows) {
+      if (nodes.has(row.ref)) continue
+      nodes.set(row.ref, row)
+      for (const from of row.blockers?.split(' ') ?? []) edges.push({ from, to: row.ref })
+    }
+  }
+  return { nodes: [...nodes.values()], edges }
+}
+
+type Counted = Pick<Task, 'status' | 'held' | 'claim_until'> & { count?: number }
+
+/** Sums leaves, or groups of like ones. */
+export function progressOf(leaves: readonly Counted[]): Progress {
+  const sums = { total: 0, done: 0, inProgress: 0, ready: 0, waiting: 0 }
+  for (const leaf of leaves) {
+    if (leaf.status === 'cancelled') continue
+    const unfinished = isClaimed(leaf) ? 'inProgress' : leaf.held ? 'waiting' : 'ready'
+    sums[leaf.status === 'done' ? 'done' : unfinished] += leaf.count ?? 1
+    sums.total += leaf.count ?? 1
+  }
+  return { ...sums, percent: sums.total && Math.floor((100 * sums.done) / sums.total) }
+}
+
+/** A plan's progress, counted by the database. */
+export async function planProgress(scope: Scope, key: string): Promise<Progress> {
+  const groups = await visibleTasks(scope)
+    .select(['status', 'held', 'claim_until', (select) => select.fn.countAll<number>().as('count')])
+    .where(within(key))
+    .where('deleted_with', 'is', null)
+    .where('leaf', '=', 1)
+    .groupBy(['status', 'held', 'claim_until'])
+    .execute()
+  return progressOf(groups)
+}
+
+export const progressLine = ({ total, done, inProgress, ready, waiting, percent }: Progress): string =>
+  `${done}/${total} done (${percent}%), ${inProgress} in progress, ${ready} ready, ${waiting} waiting`
+
+const MANY_STEPS = 10
+const LISTED = 5
+/** Counting all that waits on a task walks the graph, so only this many of the likeliest are counted. */
+const CANDIDATES = 20
+
+const hidesSteps = ({ description }: Node): boolean =>
+  (description.match(/^[ \t]*(\d+[.)]|[-*] \[ \])[ \t]/gm)?.length ?? 0) > 1
+
+function coherenceOf(open: readonly Node[], order: readonly [Node, Node][]): Analysis['coherence'] {
+  const busyParents = new Set(open.map(({ parent }) => parent))
+  const titles = new Set<string>()
+  const repeats = ({ parent, title }: Node): boolean =>
+    titles.size === titles.add(`${parent} ${title.toLowerCase()}`).size
+  const blockers = (test: (blocker: Node, blocked: Node) => boolean): Node[] => [
+    ...new Set(order.filter((pair) => test(...pair)).map(([blocker]) => blocker)),
+  ]
+  const findings = {
+    'steps hidden in the description': open.filter(hidesSteps),
+    [`more than ${MANY_STEPS} steps`]: open.filter(({ steps }) => strings(steps).length > MANY_STEPS),
+    'the same title as a sibling': open.filter(repeats),
+    'still open though its subtasks are finished': open.filter(({ leaf, ref }) => !leaf && !busyParents.has(ref)),
+    'past its deadline': open.filter(({ deadline }) => deadline !== null && deadline < Date.now()),
+    'blocks a more urgent task': blockers((blocker, blocked) => blocker.priority > blocked.priority),
+    'due after a task that it blocks': blockers((a, b) => (a.deadline ?? 0) > (b.deadline ?? Number.POSITIVE_INFINITY)),
+  }
+  return Object.entries(findings)
+    .filter(([, nodes]) => nodes.length > 0)
+    .map(([problem, nodes]) => ({ problem, count: nodes.length, tasks: nodes.slice(0, LISTED).map(idOf) }))
+}
+
+/** The mean of four shares: leaves with steps, with criteria and with a description, and tasks free of problems. */
+function qualityOf(nodes: readonly Node[], coherence: Analysis['coherence']): Analysis['quality'] {
+  const leaves = nodes.filter(({ leaf, status }) => leaf && status !== 'cancelled')
+  if (leaves.length === 0) return { score: 0, reasons: ['there are no tasks'] }
+  const lacking = (what: string, lacks: (leaf: Node) => boolean) => {
+    const count = leaves.filter(lacks).length
+    return { share: count / leaves.length, reason: `${count} of ${leaves.length} leaves lack ${what}` }
+  }
+  const problems = coherence.reduce((sum, { count }) => sum + count, 0)
+  const faults = [
+    lacking('steps', ({ steps }) => steps === '[]'),
+    lacking('acceptance criteria', ({ criteria }) => criteria === '[]'),
+    lacking('a description', ({ description }) => description === ''),
+    { share: Math.min(1, problems / nodes.length), reason: `coherence problems: ${problems}` },
+  ]
+  const score = Math.round(100 - (100 * faults.reduce((sum, { share }) => sum + share, 0)) / faults.length)
+  return { score, reasons: faults.filter(({ share }) => share > 0).map(({ reason }) => reason) }
+}
+
+/** The graph of what is left to do. */
+export const remaining = ({ nodes, edges }: Survey): Graph<Node> =>
+  new Graph(
+    nodes.filter((node) => !isFinished(node)),
+    edges,
+  )
+
+export function analyze(found: Survey): Analysis {
+  const open = new Map(found.nodes.filter((node) => !isFinished(node)).map((node) => [node.ref, node]))
+  const order = found.edges.flatMap(({ from, to }): [Node, Node][] => {
+    const [blocker, blocked] = [open.get(from), open.get(to)]
+    return blocker && blocked ? [[blocker, blocked]] : []
+  })
+  const graph = remaining(found)
+  const { longest, behind } = graph.chains(({ leaf }) => leaf === 1)
+
+  // A task that itself waits for another is not what holds the work up.
+  const waiting = new Set(order.map(([, blocked]) => blocked.ref))
+  for (const { ref, parent } of open.values()) if (waiting.has(parent)) waiting.add(ref)
+  const reach = new Map<Node, number>()
+  for (const [blocker] of order) {
+    if (!waiting.has(blocker.ref)) reach.set(blocker, (reach.get(blocker) ?? behind(blocker.ref)) + 1)
+  }
+  const bottlenecks = [...reach]
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, CANDIDATES)
+    .map(([node]) => ({
+      id: idOf(node),
+      title: node.title,
+      status: statusOf(node),
+      holdsUp: graph.waitingOn(node.ref).filter(({ leaf }) => leaf).length,
+    }))
+    .sort((a, b) => b.holdsUp - a.holdsUp)
+    .slice(0, LISTED)
+
+  const coherence = coherenceOf([...open.values()], order)
+  return {
+    progress: progressOf(found.nodes.filter(({ leaf }) => leaf)),
+    criticalPath: longest.map(idOf),
+    bottlenecks,
+    coherence,
+    quality: qualityOf(found.nodes, coherence),
+  }
+}

@@ -1,0 +1,148 @@
+import { sql } from 'kysely'
+import { batches, excerpt, invalid, notFound, orderedId, prepared, type Tables, type Tx } from 'verbgate'
+import { ancestorPaths, within } from './paths.ts'
+import { readOnly } from './plans.ts'
+import { type Holder, permitted, type Right, type Scope, type Viewer, viewerOf } from './scope.ts'
+import type { Status, Task } from './tables.ts'
+
+/** A line of a checklist, or an acceptance criterion. */
+export interface Item {
+  text: string
+  done: boolean
+}
+
+export const strings = (json: string): string[] => JSON.parse(json)
+export const items = (json: string): Item[] => JSON.parse(json)
+export const unticked = (texts: readonly string[]): Item[] => texts.map((text) => ({ text, done: false }))
+
+export const idOf = ({ plan, ref }: Pick<Task, 'plan' | 'ref'>): string => `${plan}-${ref}`
+export const thingOf = (ref: string) => ({ kind: 'task', ref })
+export const refsOf = (tasks: readonly Pick<Task, 'ref'>[]): string[] => tasks.map(({ ref }) => ref)
+
+export const isFinished = ({ status }: Pick<Task, 'status'>): boolean => status === 'done' || status === 'cancelled'
+export const isClaimed = ({ claim_until }: Pick<Task, 'claim_until'>): boolean => claim_until > Date.now()
+export const statusOf = (task: Pick<Task, 'status' | 'claim_until'>): Status =>
+  isClaimed(task) ? 'in_progress' : task.status
+
+/** Every task of the workspace, deleted and hidden ones too. */
+export const allTasks = ({ db, workspaceId }: Pick<Scope, 'db' | 'workspaceId'>) =>
+  db.selectFrom('tasks').where('tasks.workspace_id', '=', workspaceId)
+
+export const visibleTasks = (scope: Scope, right: Right = 'view') =>
+  allTasks(scope).where(permitted(viewerOf(scope), right))
+
+export const updateTasks = ({ db, workspaceId }: Scope) =>
+  db.updateTable('tasks').where('workspace_id', '=', workspaceId)
+
+/** Runs a query for each batch of a list of any length, and joins the rows. */
+export async function inBatches<Row>(
+  refs: Iterable<string>,
+  query: (batch: string[]) => { execute(): Promise<Row[]> },
+): Promise<Row[]> {
+  const rows: Row[][] = []
+  for (const batch of batches([...new Set(refs)])) rows.push(await query(batch).execute())
+  return rows.flat()
+}
+
+/** Those of the tasks that are not deleted and that the caller may see, in the order given. */
+export async function loadTasks(scope: Scope, refs: readonly string[]): Promise<Task[]> {
+  const rows = await inBatches(refs, (batch) => visibleTasks(scope).selectAll().where('ref', 'in', batch))
+  const byRef = new Map(rows.filter((task) => task.deleted_with === null).map((task) => [task.ref, task]))
+  return [...new Set(refs)].flatMap((ref) => byRef.get(ref) ?? [])
+}
+
+const TASK_ID = /^(?:([A-Z][A-Z0-9]*)-|#)?0*(\d{1,15})$/
+
+const byRef = prepared((db, values: Viewer & { ref: string }) =>
+  allTasks({ db, workspaceId: values.workspaceId })
+    .selectAll()
+    .select(sql<number>`case when ${permitted(values, 'edit')} then 0 else 1 end`.as('read_only'))
+    .where('ref', '=', values.ref)
+    .where(permitted(values, 'view')),
+)
+
+/** The task with this id, deleted or not, if the caller may see it. A key must be of a plan that it is or was in. */
+export async function lookUpTask(scope: Scope, typed: string): Promise<(Task & { read_only: number }) | undefined> {
+  const [, key, ref] = TASK_ID.exec(typed.trim().toUpperCase()) ?? []
+  const [task] = ref ? await byRef(scope.db, { ...viewerOf(scope), ref }) : []
+  return task && (!key || key === task.plan || task.former_plans.split(' ').includes(key)) ? task : undefined
+}
+
+export interface FindOptions {
+  /** Where the id was given, for errors: a flag, or a place in a tree. */
+  at?: string
+  deleted?: boolean
+}
+
+/** A task that the caller has this right to. One that is hidden is reported just as one that does not exist. */
+export async function findTask(scope: Scope, typed: string, right: Right, options: FindOptions = {}): Promise<Task> {
+  const at = options.at ? `${options.at}: ` : ''
+  const task = await lookUpTask(scope, typed)
+  if (!task && !TASK_ID.test(typed.trim().toUpperCase())) {
+    throw invalid(`${at}${excerpt(typed)} is not a task id`, 'Write it as WEB-57, #57 or 57.')
+  }
+  if (!task) throw notFound(`${at}there is no task ${typed}`, '`task search` finds one by its words.')
+  if (task.deleted_with !== null && !options.deleted) {
+    throw notFound(`${at}${idOf(task)} is deleted`, restoreHint(task))
+  }
+  if (right === 'edit' && task.read_only) throw readOnly(task.plan)
+  return task
+}
+
+export const restoreHint = ({ plan, deleted_with }: Task): string =>
+  `\`${deleted_with === plan ? `plan restore ${plan}` : `task restore ${plan}-${deleted_with}`}\` brings it back.`
+
+/** Outermost first. */
+export async function ancestorsOf(scope: Scope, { path }: Pick<Task, 'path'>): Promise<Task[]> {
+  return inBatches(ancestorPaths(path), (paths) =>
+    allTasks(scope).selectAll().where('path', 'in', paths).orderBy('path'),
+  )
+}
+
+/** A task and all below it, or a whole plan, in tree order. */
+export const subtree = (scope: Scope, path: string) =>
+  allTasks(scope).where(within(path)).where('deleted_with', 'is', null).orderBy('path')
+
+export const childrenOf = (scope: Scope, parent: string) =>
+  allTasks(scope).where('parent', '=', parent).where('deleted_with', 'is', null)
+
+/** Stores changes, and makes them in `task` too. */
+export async function patch(tx: Tx, task: Task, changes: Partial<Task>): Promise<void> {
+  const stamped = { ...changes, updated_at: tx.now }
+  await updateTasks(tx).set(stamped).where('ref', '=', task.ref).execute()
+  Object.assign(task, stamped)
+}
+
+/** Brings `task` up to date with what has followed from other changes. */
+export async function reread(tx: Tx, task: Task): Promise<void> {
+  Object.assign(task, ...(await byRef(tx.db, { ...viewerOf(tx), ref: task.ref })))
+}
+
+type Entry = Tables['task_log']
+
+const append = prepared((db, { workspace_id, task, id, at, actor, kind, text }: Entry) =>
+  db.insertInto('task_log').values({ workspace_id, task, id, at, actor, kind, text }),
+)
+
+/** Adds to a task's history. What a user wrote is announced, so that its mentions arrive. */
+export async function log(tx: Tx, by: Holder, task: string, kind: Entry['kind'], text: string): Promise<string> {
+  const id = orderedId()
+  await append(tx.db, { workspace_id: tx.workspaceId, task, id, at: tx.now, actor: by.name, kind, text })
+  if (kind !== 'change') await tx.emit('text.written', `task:${task}`, { text })
+  return id
+}
+
+type Searchable = Pick<Task, 'description' | 'steps' | 'criteria' | 'labels' | 'outcome'>
+
+export const bodyOf = (task: Searchable): string =>
+  [task.description, ...strings(task.steps), ...items(task.criteria).map(({ text }) => text), task.outcome]
+    .concat(strings(task.labels))
+    .filter(Boolean)
+    .join('\n')
+
+export const indexTasks = (tx: Tx, tasks: readonly Task[]): Promise<void> =>
+  tx.index(...tasks.map((task) => ({ ...thingOf(task.ref), title: task.title, body: bodyOf(task) })))
+
+/** A few names, and a count of the rest. */
+export const some = (names: readonly string[], most = 5): string =>
+  names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '')
