@@ -12,4 +12,4 @@ export function describeSave({ path, version, size, previous }: Saved): string {
 
 /** A page whose items are `lines`. */
 export const pageText = (lines: readonly string[], { next }: Page<unknown>): string =>
-  [...(lines.length > 0 ? lines : ['No matches']), ...(next ? [`More: --cursor ${quote(next)}`] : [])].join('\n')
+  [...(lines.length > 0 ? lines : ['No matches']), ...(next ? [`more: --cursor ${quote(next)}`] : [])].join('\n')
