@@ -1,8 +1,8 @@
-import { command, isoTimeOrNull, offsetOf, page, pageOf, paging, slicePage, z } from 'verbgate'
+import { command, excerpt, invalid, isoTimeOrNull, offsetOf, page, pageOf, paging, slicePage, z } from 'verbgate'
 import { globField, matcherOf } from './globs.ts'
 import { KIND } from './indexing.ts'
 import { inLibrary, searchLibrary, treeOf } from './library.ts'
-import { isInside, relativeTo, scopePath } from './paths.ts'
+import { relativeTo, scopePath } from './paths.ts'
 import { type Item, isFile, requireEntry, walk } from './tree.ts'
 import { pageText } from './wording.ts'
 
@@ -73,9 +73,6 @@ export const glob = command({
     ),
 })
 
-/** How many of the best matches are looked through for those inside `--path`. */
-const CANDIDATES = 2000
-
 export const textSearch = command({
   verb: 'text-search',
   aliases: ['search'],
@@ -84,7 +81,7 @@ export const textSearch = command({
   effect: 'read',
   input: z.object({
     query: z.string().min(1).describe('Plain words, in any order'),
-    path: scopePath,
+    path: scopePath.describe('A folder; by default the whole drive'),
     match: z.enum(['all', 'any']).default('all').describe('How many of the words a file needs'),
     ...paging(10),
   }),
@@ -92,14 +89,16 @@ export const textSearch = command({
   output: pageOf(z.object({ path: z.string(), snippet: z.string() })),
   examples: ["drive text-search 'token refresh'"],
   async run({ query, path, match, ...paged }, context) {
-    await requireEntry(treeOf(context), path)
-    const limit = path ? CANDIDATES : offsetOf(paged.cursor) + paged.limit + 1
+    if (isFile(await requireEntry(treeOf(context), path))) {
+      throw invalid(`${excerpt(path)} is a file`, 'Give a folder, or search inside the file with "drive grep".')
+    }
+    const prefix = path && `${path}/`
+    const limit = offsetOf(paged.cursor) + paged.limit + 1
     const hits = inLibrary(context)
-      ? searchLibrary(context, query, match)
-      : await context.search({ text: query, kinds: [KIND], match, limit })
-    const inside = hits.filter(({ ref }) => ref === path || isInside(ref, path))
+      ? searchLibrary(context, query, match).filter(({ ref }) => ref.startsWith(prefix))
+      : await context.search({ text: query, kinds: [KIND], prefix, match, limit })
     return slicePage(
-      inside.map(({ ref, snippet = '' }) => ({ path: ref, snippet })),
+      hits.map(({ ref, snippet = '' }) => ({ path: ref, snippet })),
       paged,
     )
   },

@@ -26,13 +26,16 @@ export const fts5: SearchIndex = {
     for (const statement of SCHEMA) await sql.raw(statement).execute(tx)
   },
 
-  async query(db, { shelves, terms, match, limit }) {
+  async query(db, { shelves, prefix, terms, match, limit }) {
     const expression = `shelf:${anyOf(shelves, 'OR')} AND {title body}:${anyOf(terms, match === 'all' ? 'AND' : 'OR')}`
+    const within = prefix
+      ? sql`and (select instr(ref, ${prefix}) from search_documents where id = search_index.rowid) = 1`
+      : sql``
     const { rows } = await sql<IndexMatch>`
       select kind, ref, score from (
         select * from (
           select rowid as id, -bm25(search_index, 0, 4, 1) as score from search_index
-          where search_index match ${expression} order by rowid desc limit ${sql.lit(CANDIDATES)}
+          where search_index match ${expression} ${within} order by rowid desc limit ${sql.lit(CANDIDATES)}
         ) order by score desc, id desc limit ${limit}
       ) best join search_documents using (id) order by score desc, id desc`.execute(db)
     return rows

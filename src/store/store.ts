@@ -44,6 +44,8 @@ export interface SearchIndex {
 export interface IndexQuery {
   /** A document must be on one of these shelves, each a kind of thing in a workspace. */
   shelves: readonly string[]
+  /** Its ref must start with this. */
+  prefix?: string
   terms: readonly string[]
   match: 'all' | 'any'
   limit: number

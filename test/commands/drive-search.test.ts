@@ -132,6 +132,15 @@ describe('text-search', () => {
     expect(await everyPage(gw, 'drive text-search new --limit 1')).toHaveLength(2)
   })
 
+  test('--path finds an old file among more newer matches than are ranked', async () => {
+    const { gw } = await start({ 'old/a': 'common', 'older/b': 'common' })
+    for (let chain = 0; chain < 41; chain++) {
+      await gw.ok(Array.from({ length: 50 }, (_, n) => `drive write new/${chain}-${n} --content common`).join('\n'))
+    }
+    expect(await search(gw, 'common', '--path old')).toEqual(['old/a'])
+    expect(await everyPage(gw, 'drive grep common --limit 900')).toHaveLength(2052)
+  })
+
   test('all of a big folder is found again after a move', async () => {
     const { gw } = await start(
       Object.fromEntries([1, 2, 3, 4].map((n) => [`d/${n}`, `needle${' '.repeat(1_000_000)}`])),

@@ -20,6 +20,8 @@ export interface SearchQuery {
   text: string
   /** By default, every kind that the caller may read. */
   kinds?: readonly string[]
+  /** Only the things whose ref starts with this. */
+  prefix?: string
   /** By default `all` of the words. */
   match?: 'all' | 'any'
   limit: number
@@ -89,6 +91,7 @@ export async function search(store: Store, context: Context, query: SearchQuery)
   const shelves = kinds.map((kind) => shelfOf(context.workspace.id, kind))
   const matches = await store.search.query(context.db, {
     shelves,
+    prefix: query.prefix,
     terms,
     match: query.match ?? 'all',
     limit: CANDIDATES,

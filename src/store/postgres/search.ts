@@ -29,13 +29,14 @@ export const termIndex: SearchIndex = {
     await sql`create index search_index on search_documents using gin ((array[shelf]), (${TERMS}))`.execute(tx)
   },
 
-  async query(db, { shelves, terms, match, limit }) {
+  async query(db, { shelves, prefix = '', terms, match, limit }) {
     // Sorting by `id + 0` keeps the planner from walking the primary key in search of a rare word.
     const { rows } = await sql<IndexMatch>`
       with candidates as materialized (
         select id, kind, ref, string_to_array(title, ' ') as title, string_to_array(body, ' ') as body
         from search_documents
         where array[shelf] && ${shelves}::text[] and ${TERMS} ${match === 'all' ? sql`@>` : sql`&&`} ${terms}::text[]
+          and starts_with(ref, ${prefix})
         order by id + 0 desc limit ${CANDIDATES}
       ), counts as materialized (
         select id, kind, ref, term, cardinality(title) + cardinality(body) as size,
