@@ -21,6 +21,7 @@ export const sweep = (auditDays: number): Work => ({
       .deleteFrom('audit')
       .where('id', '<', orderedIdAt(now - auditDays * 24 * HOUR))
       .execute()
+    await db.deleteFrom('rate_windows').where('ends_at', '<', now).execute()
     await sweepBlobs(db, now)
   },
 })

@@ -58,6 +58,7 @@ async function accessTables({ table, index }: Migrator): Promise<void> {
   await index('keys', ['hash'], { unique: true })
   await index('keys', ['parent_id'])
   await index('keys', ['person_id'])
+  await table('rate_windows', { key_id: 'text', calls: 'integer', ends_at: 'integer' }, ['key_id'])
   await table(
     'invites',
     { id: 'text', hash: 'text', space_id: 'text', role: 'text', agent: 'text?', key_id: 'text', expires_at: 'integer' },

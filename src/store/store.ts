@@ -8,6 +8,8 @@ export type ColumnType = 'text' | 'integer' | 'real' | 'blob'
 /** A database, with all that differs from one kind to another. Everything else is written once, against `db`. */
 export interface Store {
   readonly kind: string
+  /** Several machines may use it at once. */
+  readonly clustered?: boolean
   readonly db: Db
   /** The SQL for each column type. Text sorts by its bytes, and integers have 64 bits. */
   readonly columnTypes: Readonly<Record<ColumnType, string>>

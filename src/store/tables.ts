@@ -45,6 +45,8 @@ export interface Tables {
     used_at: number | null
     revoked_at: number | null
   }
+  /** Each key's calls in its current minute, where there are several nodes. */
+  rate_windows: { key_id: string; calls: number; ends_at: number }
   invites: {
     id: string
     hash: string

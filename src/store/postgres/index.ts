@@ -28,6 +28,7 @@ export function postgres(url: string, { connections = 20 }: PostgresOptions = {}
   })
   return {
     kind: 'postgres',
+    clustered: true,
     db,
     columnTypes: { text: 'text collate "C"', integer: 'bigint', real: 'double precision', blob: 'bytea' },
     search: termIndex,
