@@ -10,6 +10,7 @@ import { INSTALLATION, transact } from './dispatch/transaction.ts'
 import type { Content } from './grammar/stdin.ts'
 import { createApp } from './http/app.ts'
 import type { HostRules } from './http/hosts.ts'
+import type { OperatorOptions } from './http/operators.ts'
 import { instant } from './ids.ts'
 import { jsonLog, type Log } from './log.ts'
 import { MANUAL } from './manual/index.ts'
@@ -19,15 +20,17 @@ import type { Answer } from './registry/reply.ts'
 import type { Resource } from './registry/resource.ts'
 import { AuditBuffer } from './services/audit.ts'
 import { JobRunner } from './services/jobs/runner.ts'
+import { Metrics } from './services/metrics.ts'
 import type { Pool } from './services/pool.ts'
 import { Scheduler } from './services/scheduler.ts'
 import { sweep } from './services/sweep.ts'
 import { ThreadPool } from './services/threads.ts'
-import { type Migration, migrate } from './store/migrate.ts'
+import type { Restored } from './store/backup/restore.ts'
+import { type Migrations, migrate } from './store/migrate.ts'
 import { CORE_MIGRATIONS } from './store/migrations.ts'
 import type { Db, Store } from './store/store.ts'
 
-export interface GatewayOptions extends HostRules {
+export interface GatewayOptions extends HostRules, OperatorOptions {
   /** Replaces `verbgate` in the grammar, the prompts and the server's identity. */
   name?: string
   resources: readonly Resource[]
@@ -61,6 +64,8 @@ export interface Gateway {
   /** On a new installation, makes the person `me`, the workspace `/me/main` and two keys. */
   setUp(options?: { adminKey?: string }): Promise<FirstKeys | undefined>
   resetAdmin(adminKey?: string): Promise<string>
+  /** Fills an empty store from a backup, before `ready`. `without` names resources whose data is to be left out. */
+  restore(backup: AsyncIterable<Uint8Array>, options?: { without?: readonly string[] }): Promise<Restored>
   /** Runs the background work that is due, and says when more will be. */
   tick(): Promise<number | undefined>
   /** Lets the calls under way finish, then closes everything. */
@@ -68,7 +73,7 @@ export interface Gateway {
 }
 
 export function createGateway(options: GatewayOptions): Gateway {
-  const { store, resources, authenticate, publicUrl, allowedHosts } = options
+  const { store, resources, authenticate, publicUrl, allowedHosts, logRequests, metricsToken } = options
   const shutdown = new AbortController()
   const { runtime, background } = assemble(options, shutdown.signal)
   const dispatcher = new Dispatcher(runtime)
@@ -79,8 +84,7 @@ export function createGateway(options: GatewayOptions): Gateway {
   let closed: Promise<void> | undefined
 
   async function start(): Promise<void> {
-    const lists = resources.map(({ name, migrations = [] }): [string, readonly Migration[]] => [name, migrations])
-    await migrate(store, new Map([['(core)', CORE_MIGRATIONS], ...lists]))
+    await migrate(store, migrationsOf(resources))
     for (const resource of resources) await resource.start?.(background)
     await runtime.scheduler.start()
   }
@@ -107,9 +111,8 @@ export function createGateway(options: GatewayOptions): Gateway {
     return transact(runtime, { workspaceId: '', lock: INSTALLATION }, ({ db }) => change(db))
   }
 
-  const app = createApp({ dispatcher, identify, ready, publicUrl, allowedHosts })
   return {
-    fetch: async (request) => app.fetch(request),
+    fetch: createApp({ dispatcher, identify, ready, publicUrl, allowedHosts, logRequests, metricsToken }),
     async run(line, { key, stdin, workspace }) {
       const arrived = instant()
       try {
@@ -124,10 +127,20 @@ export function createGateway(options: GatewayOptions): Gateway {
     ready,
     setUp: ({ adminKey } = {}) => onHost((tx) => setUp(tx, adminKey)),
     resetAdmin: (adminKey) => onHost((tx) => resetAdmin(tx, adminKey)),
+    async restore(backup, { without = [] } = {}) {
+      const { restoreBackup } = await import('./store/backup/restore.ts')
+      const finish = async (tx: Db): Promise<void> => {
+        for (const resource of resources) await resource.restored?.(tx)
+      }
+      return restoreBackup(store, backup, { migrations: migrationsOf(resources), without, finish })
+    },
     tick: () => ready().then(() => runtime.scheduler.tick()),
     close: () => (closed ??= close()),
   }
 }
+
+const migrationsOf = (resources: readonly Resource[]): Migrations =>
+  new Map([['(core)', CORE_MIGRATIONS], ...resources.map(({ name, migrations = [] }) => [name, migrations] as const)])
 
 function assemble(options: GatewayOptions, signal: AbortSignal): { runtime: Runtime; background: Background } {
   const { name = 'verbgate', resources, store, log = jsonLog, auditDays = 90 } = options
@@ -143,7 +156,8 @@ function assemble(options: GatewayOptions, signal: AbortSignal): { runtime: Runt
     store,
     log,
     registry: new Registry(name, [...MANUAL, ...resources], background),
-    rates: new RateLimiter(),
+    rates: new RateLimiter(store.clustered ? store.db : undefined),
+    metrics: new Metrics(),
     audit: new AuditBuffer(store.db, log),
     jobs: new JobRunner(store.db, log),
     scheduler: new Scheduler(work, background, options.wake),

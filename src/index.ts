@@ -56,6 +56,7 @@ export { INDEXED_CHARS, type SearchDocument, type SearchHit, type Similar } from
 export { documentTerms, queryTerms, snippet } from './services/search/terms.ts'
 export type { Shown, Thing } from './services/things.ts'
 export * as things from './services/things.ts'
+export { writeBackup } from './store/backup/write.ts'
 export type { Migration } from './store/migrate.ts'
 export { batches, insertAll, prepared } from './store/queries.ts'
 export type { Db, Store } from './store/store.ts'

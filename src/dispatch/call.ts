@@ -1,4 +1,5 @@
 import type { Caller, Workspace } from '../access/caller.ts'
+import type { CommandError } from '../errors.ts'
 import type { JsonObject } from '../grammar/json.ts'
 import type { Options } from '../grammar/options.ts'
 import type { Content } from '../grammar/stdin.ts'
@@ -20,6 +21,16 @@ export interface Origin {
   /** Keeps apart the gates of clients that share a key. */
   session?: string
   address?(): string
+  trace?: Trace
+}
+
+/** What the dispatcher notes of a call for the request's log line. It holds none of the caller's own text. */
+export interface Trace {
+  key?: string
+  command?: string
+  error?: CommandError
+  /** Settles once the rest is filled in. */
+  answered?: Promise<void>
 }
 
 /** One command line, and the way that it came in. */

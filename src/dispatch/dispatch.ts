@@ -3,6 +3,7 @@ import { isStdinWord } from '../grammar/phrase.ts'
 import { Stdin } from '../grammar/stdin.ts'
 import { fromArgv, splitLine, type Word } from '../grammar/words.ts'
 import { LIMITS } from '../limits.ts'
+import type { Entry } from '../registry/catalog.ts'
 import type { Context } from '../registry/context.ts'
 import { pageFooter, pagesOf } from '../services/jobs/records.ts'
 import { auditRow } from './audit.ts'
@@ -24,6 +25,7 @@ export class Dispatch implements Task {
   readonly #steps: Step[] = []
   #chain: Chain | undefined
   #stopped: CommandError | undefined
+  #refused: Entry | undefined
   #json = false
 
   constructor(runtime: Runtime, call: Call) {
@@ -35,6 +37,11 @@ export class Dispatch implements Task {
   stop(reason: CommandError): void {
     this.#stopped ??= reason
     this.#chain?.stop(reason)
+  }
+
+  /** The commands that the line was understood to hold. */
+  get entries(): Entry[] {
+    return this.#refused ? [this.#refused] : this.#steps.map(({ entry }) => entry)
   }
 
   async #answer(): Promise<Outcome> {
@@ -77,6 +84,7 @@ export class Dispatch implements Task {
     } catch (thrown) {
       const error = asCommandError(thrown, log)
       audit.add(auditRow(caller, known, error.code))
+      this.#refused = known.entry
       const place = `That is command ${this.#steps.length + 1} of ${commands.length}, so none ran.`
       const inChain = commands.length > 1 && this.#steps.length < commands.length && error.code !== 'rate_limited'
       return failure(inChain ? withHint(error, place) : error, this.#json)
@@ -102,7 +110,7 @@ export class Dispatch implements Task {
 
   /** Lets a slow call go on as a job, before the client gives up on it. */
   async #detach(chain: Chain): Promise<Outcome> {
-    const id = await this.#runtime.jobs.start(this.#call.caller, this.#title, () => chain).catch(() => undefined)
+    const id = await this.#runtime.jobs.start(this.#call.caller, this.title, () => chain).catch(() => undefined)
     if (id === undefined) return chain.answer
     this.#chain = undefined
     return jobAnswer(id, this.#steps.some(wantsJson))
@@ -113,15 +121,15 @@ export class Dispatch implements Task {
     if (outcome.text.length <= (outcome.error ? LIMITS.errorChars : LIMITS.answerChars)) return outcome
     const secrets = this.#chain?.secrets ?? []
     const kept = secrets.length === 0 ? outcome : withoutSecrets(outcome, secrets)
-    const { id, output } = await this.#runtime.jobs.keep(this.#call.caller, this.#title, kept)
+    const { id, output } = await this.#runtime.jobs.keep(this.#call.caller, this.title, kept)
     const [first = ''] = pagesOf(kept)
     const text =
       secrets.length === 0 ? first + pageFooter(id, 1, output.pages.length) : secretsOnly(outcome, secrets, id)
     return { ...outcome, text, format: 'text' }
   }
 
-  get #title(): string {
-    return [...new Set(this.#steps.map(({ entry }) => entry.name))].join(', ')
+  get title(): string {
+    return [...new Set(this.entries.map(({ name }) => name))].join(', ')
   }
 }
 

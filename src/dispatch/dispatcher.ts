@@ -19,11 +19,27 @@ export class Dispatcher {
     this.runtime = runtime
   }
 
+  get draining(): boolean {
+    return this.#draining
+  }
+
+  get underWay(): number {
+    return this.#tasks.size
+  }
+
   start(call: Call): Task {
     if (this.#draining) return { answer: Promise.resolve(failure(shuttingDown(), false)), stop: () => {} }
+    const started = performance.now()
     const task = new Dispatch(this.runtime, call)
     this.#tasks.add(task)
-    task.answer.then(() => this.#tasks.delete(task))
+    const { trace = {} } = call
+    trace.answered = task.answer.then(({ error }) => {
+      this.#tasks.delete(task)
+      const resource = task.entries[0]?.resource.name ?? '(none)'
+      this.runtime.metrics.call(resource, error?.code ?? 'ok', (performance.now() - started) / 1000)
+      trace.command = task.title || undefined
+      trace.error = error
+    })
     return task
   }
 

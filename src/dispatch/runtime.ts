@@ -3,6 +3,7 @@ import type { Log } from '../log.ts'
 import type { Registry } from '../registry/registry.ts'
 import type { AuditBuffer } from '../services/audit.ts'
 import type { JobRunner } from '../services/jobs/runner.ts'
+import type { Metrics } from '../services/metrics.ts'
 import type { Pool } from '../services/pool.ts'
 import type { Scheduler } from '../services/scheduler.ts'
 import type { Store } from '../store/store.ts'
@@ -16,5 +17,6 @@ export interface Runtime {
   jobs: JobRunner
   scheduler: Scheduler
   pool: Pool
+  metrics: Metrics
   log: Log
 }

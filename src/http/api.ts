@@ -76,7 +76,7 @@ function downloadResponse(download: Download): Response {
     cancel: async () => void (await pieces.return?.()),
   })
   return respond(body, download.mimeType, {
-    'verbgate-download': String(download.size),
+    'verbgate-download': String(download.size ?? 'unknown'),
     'content-disposition': 'attachment',
   })
 }

@@ -12,17 +12,25 @@ import { serverInfo } from '../mcp/server.ts'
 import * as api from './api.ts'
 import { HttpError, jsonBody } from './body.ts'
 import { type HostRules, hostGuard } from './hosts.ts'
+import { isReady, type OperatorOptions, observed, requireOperator, type Visit } from './operators.ts'
 
-export interface AppOptions extends HostRules {
+export interface AppOptions extends HostRules, OperatorOptions {
   dispatcher: Dispatcher
   identify(token: string): Promise<Caller>
   ready(): Promise<void>
 }
 
+type Env = { Bindings: Visit }
+
 const ROUTES = /\/(mcp|api\/\w+|\.well-known\/mcp\.json)\/?$/
 
 /** The HTTP ways in. They find the caller and pass the line on; every rule is the dispatcher's. */
-export function createApp({ dispatcher, identify, ready, ...rules }: AppOptions): Hono {
+export function createApp({
+  dispatcher,
+  identify,
+  ready,
+  ...rules
+}: AppOptions): (request: Request) => Promise<Response> {
   const mcp = new McpEndpoint(dispatcher)
   const guard = hostGuard(rules)
   const addressOf = ({ url }: Request): string =>
@@ -31,42 +39,55 @@ export function createApp({ dispatcher, identify, ready, ...rules }: AppOptions)
   async function admit(request: Request): Promise<Caller | undefined> {
     guard(request)
     await ready()
-    const header = request.headers.get('authorization')
-    if (header === null) return undefined
-    const token = /^(?:Bearer|ApiKey) +(\S+) *$/i.exec(header)?.[1]
-    if (!token) throw unauthorized('the Authorization header holds no key')
-    return identify(token)
+    const token = tokenOf(request)
+    return token === undefined ? undefined : identify(token)
   }
 
-  async function originOf(request: Request): Promise<Origin> {
+  async function originOf(request: Request, trace: Visit): Promise<Origin> {
     const arrived = instant()
     const caller = await admit(request)
     if (!caller) throw unauthorized('no key was sent')
+    trace.key = caller.key.id
     const session = request.headers.get('mcp-session-id')?.slice(0, 128)
     return {
       caller,
       arrived,
       session,
+      trace,
       workspace: request.headers.get('verbgate-workspace') ?? undefined,
       address: () => addressOf(request),
     }
   }
 
-  async function serveMcp({ req }: Context): Promise<Response> {
+  async function serveMcp({ req, env }: Context<Env>): Promise<Response> {
     if (req.method !== 'POST') {
       guard(req.raw)
       throw new HttpError(405, 'this endpoint takes only POST', 'It keeps no stream or session open.')
     }
-    const origin = await originOf(req.raw)
+    const origin = await originOf(req.raw, env)
     return mcp.handle(req.raw, await jsonBody(req.raw), { ...origin, split: req.query('tools') === 'split' })
   }
 
-  return new Hono({ strict: false })
+  async function serveMetrics({ req }: Context): Promise<Response> {
+    const token = tokenOf(req.raw)
+    if (token === undefined) throw unauthorized('no key was sent')
+    await requireOperator(token, rules, identify)
+    const now = { callsUnderWay: dispatcher.underWay, ready: await isReady(dispatcher, ready) }
+    return new Response(dispatcher.runtime.metrics.text(now), {
+      headers: { 'content-type': 'text/plain; version=0.0.4' },
+    })
+  }
+
+  const app = new Hono<Env>({ strict: false })
     .all('/mcp', serveMcp)
-    .post('/api/run', async ({ req }) => api.run(dispatcher, req.raw, await originOf(req.raw)))
-    .post('/api/complete', async ({ req }) => api.complete(dispatcher, req.raw, await originOf(req.raw)))
+    .post('/api/run', async ({ req, env }) => api.run(dispatcher, req.raw, await originOf(req.raw, env)))
+    .post('/api/complete', async ({ req, env }) => api.complete(dispatcher, req.raw, await originOf(req.raw, env)))
     .post('/api/join', async ({ req }) => api.join(dispatcher, req.raw, await admit(req.raw)))
     .get('/health', (context) => context.json({ status: 'ok', ...serverInfo(dispatcher) }))
+    .get('/ready', async ({ json }) =>
+      (await isReady(dispatcher, ready)) ? json({ status: 'ready' }) : json({ status: 'unavailable' }, 503),
+    )
+    .get('/metrics', serveMetrics)
     .get('/.well-known/mcp.json', (context) => {
       guard(context.req.raw)
       return context.json({
@@ -77,7 +98,19 @@ export function createApp({ dispatcher, identify, ready, ...rules }: AppOptions)
       })
     })
     .notFound(() => errorResponse(notFound('there is nothing at this address', 'MCP clients connect to /mcp.'), false))
-    .onError((error, { req }) => errorResponse(asCommandError(error, dispatcher.runtime.log), req.path === '/mcp'))
+    .onError((error, { req, env }) => {
+      env.refusal = asCommandError(error, dispatcher.runtime.log)
+      return errorResponse(env.refusal, req.path === '/mcp')
+    })
+  return observed(app.fetch, dispatcher, rules)
+}
+
+function tokenOf({ headers }: Request): string | undefined {
+  const header = headers.get('authorization')
+  if (header === null) return undefined
+  const token = /^(?:Bearer|ApiKey) +(\S+) *$/i.exec(header)?.[1]
+  if (!token) throw unauthorized('the Authorization header holds no key')
+  return token
 }
 
 function errorResponse(error: CommandError, jsonRpc: boolean): Response {

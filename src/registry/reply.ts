@@ -8,7 +8,8 @@ export type Block =
 
 export interface Download {
   mimeType: string
-  size: number
+  /** In bytes, if that is known beforehand. */
+  size?: number
   bytes(): AsyncIterable<Uint8Array>
 }
 

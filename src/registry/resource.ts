@@ -1,6 +1,7 @@
 import type { Workspace } from '../access/caller.ts'
 import type { LinkChange } from '../services/links.ts'
 import type { Migration } from '../store/migrate.ts'
+import type { Db } from '../store/store.ts'
 import type { Command, Reach } from './command.ts'
 import type { Background, Context, Event, Tx } from './context.ts'
 
@@ -39,6 +40,8 @@ export interface ResourceDefinition {
   provide?(workspace: Workspace, background: Background): Promise<readonly Resource[]>
   /** Runs once the tables are ready and before the first command. An error stops the gateway from starting. */
   start?(background: Background): Promise<void>
+  /** Runs at the end of a restore, in its transaction. An error refuses the backup. */
+  restored?(tx: Db): Promise<void>
   close?(): Promise<void>
 }
 

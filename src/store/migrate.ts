@@ -17,30 +17,34 @@ export interface Migrator {
 /** One step of a schema. A list of them only ever grows at its end: a step's position is its version. */
 export type Migration = (migrator: Migrator) => Promise<void>
 
+/** The steps of the core and of each resource, by its name. */
+export type Migrations = ReadonlyMap<string, readonly Migration[]>
+
 /** Brings every owner's tables up to date in one transaction, or changes nothing. */
-export async function migrate(store: Store, lists: ReadonlyMap<string, readonly Migration[]>): Promise<void> {
-  await store.db.transaction().execute(async (db) => {
-    await store.lock(db, 'migrations')
-    await db.schema
-      .createTable('migrations')
-      .ifNotExists()
-      .addColumn('owner', 'text', (column) => column.primaryKey())
-      .addColumn('version', 'integer', (column) => column.notNull())
+export const migrate = (store: Store, lists: Migrations): Promise<void> =>
+  store.db.transaction().execute((db) => migrateWithin(db, store, lists))
+
+export async function migrateWithin(db: Db, store: Store, lists: Migrations): Promise<void> {
+  await store.lock(db, 'migrations')
+  await db.schema
+    .createTable('migrations')
+    .ifNotExists()
+    .addColumn('owner', 'text', (column) => column.primaryKey())
+    .addColumn('version', 'integer', (column) => column.notNull())
+    .execute()
+  const rows = await db.selectFrom('migrations').selectAll().execute()
+  const versions = new Map(rows.map(({ owner, version }) => [owner, version]))
+  for (const [owner, list] of lists) {
+    const version = versions.get(owner) ?? 0
+    if (version > list.length) throw tooNew(owner, version, list.length)
+    if (version === list.length) continue
+    for (const step of list.slice(version)) await step(migrator(db, store))
+    await db
+      .insertInto('migrations')
+      .values({ owner, version: list.length })
+      .onConflict((clash) => clash.column('owner').doUpdateSet({ version: list.length }))
       .execute()
-    const rows = await db.selectFrom('migrations').selectAll().execute()
-    const versions = new Map(rows.map(({ owner, version }) => [owner, version]))
-    for (const [owner, list] of lists) {
-      const version = versions.get(owner) ?? 0
-      if (version > list.length) throw tooNew(owner, version, list.length)
-      if (version === list.length) continue
-      for (const step of list.slice(version)) await step(migrator(db, store))
-      await db
-        .insertInto('migrations')
-        .values({ owner, version: list.length })
-        .onConflict((clash) => clash.column('owner').doUpdateSet({ version: list.length }))
-        .execute()
-    }
-  })
+  }
 }
 
 const tooNew = (owner: string, stored: number, known: number): CommandError =>
