@@ -1,4 +1,4 @@
-import { CommandError, ERROR_CODES, errorText } from '../errors.ts'
+import { CommandError, ERROR_CODES, errorText, excerpt, invalid } from '../errors.ts'
 import { VERSION } from '../version.ts'
 import type { App, CliOptions } from './app.ts'
 import { COMMANDS, localName } from './local/index.ts'
@@ -34,11 +34,19 @@ async function route(app: App, words: readonly string[]): Promise<void> {
   if (asksHelp && rest.length === 0) return (await import('./overview.ts')).overview(app, line)
   const name = localName(app, asksHelp ? rest : line.argv)
   const entry = name && app.commands[name]
-  if (!name || !entry) return runRemote(app, line)
+  if (!name || !entry) return runRemote(app, line).catch((error: unknown) => rethrowWithLocal(app, first, error))
 
   const [{ helpOf, runLocal }, { default: command }] = await Promise.all([import('./command.ts'), entry.load()])
   if (asksHelp || beforeDashes(rest).some(isHelp)) return print(...helpOf(app, name, command))
   return runLocal(app, name, command, { ...line, argv: line.argv.slice(name.split(' ').length) })
+}
+
+/** The server cannot suggest a local command for a mistyped first word, since it knows of none. */
+async function rethrowWithLocal(app: App, first: string | undefined, error: unknown): Promise<never> {
+  if (first === undefined || !CommandError.is(error) || error.message !== `there is no resource ${excerpt(first)}`)
+    throw error
+  const { didYouMean } = await import('../grammar/suggest.ts')
+  throw invalid(error.message + didYouMean(first, Object.keys(app.commands)), error.hint)
 }
 
 async function report(thrown: unknown, argv: readonly string[]): Promise<number> {

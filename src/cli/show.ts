@@ -7,20 +7,33 @@ import { type Incoming, textOf } from './http.ts'
 import { columns, note, print, printable, write } from './output.ts'
 import { Progress } from './progress.ts'
 
-/** Prints an answer: for reading on a terminal, and byte for byte anywhere else. */
+const NEWLINE = 0x0a
+
+/** Prints an answer: laid out for reading on a terminal, and plain anywhere else. */
 export async function show(response: Incoming): Promise<void> {
   const type = response.header('content-type') ?? ''
   const size = response.header('verbgate-download')
   const isAnswer = (wanted: string): boolean => size === undefined && type.startsWith(wanted)
   if (isAnswer('application/vnd.verbgate.blocks+json')) return showBlocks(JSON.parse(await textOf(response)))
-  if (!process.stdout.isTTY) return copy(response.body, size)
+  if (!process.stdout.isTTY)
+    return size === undefined ? copyLines(response.body) : copyFile(response.body, Number(size))
   return isAnswer('text/tab-separated-values') ? showTable(await textOf(response)) : showText(response.body)
 }
 
-async function copy(body: Incoming['body'], size: string | undefined): Promise<void> {
+/** Ends the last line, which `wc -l` and `while read` would otherwise miss. */
+async function copyLines(body: Incoming['body']): Promise<void> {
+  let last = NEWLINE
+  for await (const piece of body) {
+    last = piece.at(-1) ?? last
+    await write(piece)
+  }
+  if (last !== NEWLINE) await print('')
+}
+
+async function copyFile(body: Incoming['body'], size: number): Promise<void> {
   const progress = new Progress()
   try {
-    for await (const piece of size ? progress.track('Receiving', body, Number(size)) : body) await write(piece)
+    for await (const piece of progress.track('Receiving', body, size)) await write(piece)
   } finally {
     progress.clear()
   }

@@ -33,10 +33,14 @@ export function settingsOf(app: App, asMe = false): Profile & { envKey?: string 
   return { ...known, url, envKey, workspace: fromEnv(app, 'workspace') ?? (ownKey ? known.workspace : undefined) }
 }
 
-export function keyOf(app: App, asMe = false, { envKey, agentKey, personKey } = settingsOf(app, asMe)): string {
+export function keyOf(
+  app: App,
+  asMe = false,
+  { url, local, envKey, agentKey, personKey } = settingsOf(app, asMe),
+): string {
   const key = asMe ? personKey : (envKey ?? agentKey)
   if (key) return checkedKey(key)
-  const login = `Run "${app.name} login <url>"`
+  const login = `Run ${local || !url ? `"${app.name} reset-admin", or ` : ''}"${app.name} login <url>"`
   throw new CommandError(
     'unauthorized',
     `there is no ${asMe ? "person's key in the profile" : 'key'} for this server`,

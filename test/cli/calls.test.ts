@@ -73,6 +73,14 @@ test('stdin is read only for a bare -, and arrives byte for byte', async () => {
   expect(await run('probe digest - < .')).toMatchObject({ status: 2, stderr: expect.stringMatching('a folder') })
 })
 
+test('a file comes back with no byte added', async () => {
+  const { ok, run } = await withServer()
+  for (const stdin of [Buffer.from('no newline'), randomBytes(3_000_000)]) {
+    await ok('drive write a --content -', { stdin })
+    expect(sha256((await run('drive read a')).bytes)).toBe(sha256(stdin))
+  }
+})
+
 test('a refusal ends the call though stdin has not ended', async () => {
   const { start } = await withServer()
   const { child, done } = start(['probe', 'digest', '-'], { env: { VERBGATE_API_KEY: 'vg_wrong' } })
@@ -101,15 +109,16 @@ test('a slow pipe gets every byte, and a closed one ends the call quietly', asyn
 
 test('a pipe gets a table as tab-separated text, and an image as a file', async () => {
   const { ok, run } = await withServer()
-  expect(await ok('probe table')).toMatch('name\tsize\n用户\t1\na-long-name\t22')
+  expect(await ok('probe table')).toBe('name\tsize\n用户\t1\na-long-name\t22\n')
   const { stdout, stderr } = await run('probe image')
   expect(stdout).toBe('A dot\n')
   expect([...readFileSync(/to (.*\.png)/.exec(stderr)[1])]).toEqual([1, 2, 3])
 })
 
 test('help lists the commands of the server and of this machine, and Tab completes both', async () => {
-  const { ok, launch } = await withServer()
+  const { ok, run, launch } = await withServer()
   expect(await ok('help')).toMatch(/probe[\s\S]*On this machine:[\s\S]*reset-admin/)
+  expect(await run('stauts')).toMatchObject({ status: 2, stderr: expect.stringMatching('did you mean status') })
   const tab = async (line, word) => {
     const script = `verbgate() { node ${BIN} "$@"; }; source <(verbgate completion bash)
       COMP_LINE=$1 COMP_POINT=\${#1}; _verbgate_complete verbgate "$2"; echo "\${COMPREPLY[*]}"`

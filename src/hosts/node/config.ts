@@ -1,14 +1,28 @@
 import { existsSync } from 'node:fs'
-import { register } from 'node:module'
+import nodeModule from 'node:module'
 import { pathToFileURL } from 'node:url'
 import { invalid } from '../../errors.ts'
 import type { Resource } from '../../registry/resource.ts'
 
-/** Makes `verbgate` mean the running copy, so a resource file needs no node_modules and shares the gateway's Zod. */
-const RESOLVER = `export const resolve = (name, context, next) =>
-  next(name, /^verbgate($|\\/)/.test(name) ? { ...context, parentURL: ${JSON.stringify(import.meta.url)} } : context)`
+type Resolve = (name: string, context: object) => unknown
 
-let registered = false
+const resolverFor = (parentURL: string) => (name: string, context: object, next: Resolve) =>
+  next(name, /^verbgate($|\/)/.test(name) ? { ...context, parentURL } : context)
+
+let hooked = false
+
+/** Makes `verbgate` mean the running copy, so a resource file needs no node_modules and shares the gateway's Zod. */
+function hookImports(): void {
+  if (hooked) return
+  hooked = true
+  const { registerHooks } = nodeModule as { registerHooks?(hooks: object): void }
+  if (registerHooks) registerHooks({ resolve: resolverFor(import.meta.url) })
+  else {
+    // Before Node 22.15, a hook must be a module of its own, and runs on another thread.
+    const source = `export const resolve = (${resolverFor})(${JSON.stringify(import.meta.url)})`
+    nodeModule.register(`data:text/javascript,${encodeURIComponent(source)}`)
+  }
+}
 
 const isResource = (value: unknown): value is Resource =>
   typeof value === 'object' && value !== null && 'name' in value && 'commands' in value
@@ -16,8 +30,7 @@ const isResource = (value: unknown): value is Resource =>
 /** The resources that a JavaScript module exports: by name, as its default, or in an array. */
 export async function loadResources(path: string): Promise<Resource[]> {
   if (!existsSync(path)) throw invalid(`the config file ${path} does not exist`)
-  if (!registered) register(`data:text/javascript,${encodeURIComponent(RESOLVER)}`)
-  registered = true
+  hookImports()
   const exported: object = await import(pathToFileURL(path).href).catch((error: NodeJS.ErrnoException) => {
     throw invalid(`the config file ${path} cannot be loaded: ${error.message}`, hintFor(error, path))
   })
