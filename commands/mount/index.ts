@@ -1,6 +1,7 @@
 import { type Resource, resource } from 'verbgate'
 import { addVerb, LOAD, loadWork } from './add.ts'
 import { editVerb, refreshVerb, removeVerb } from './change.ts'
+import { contentVerbs } from './content.ts'
 import type { MountHost } from './host.ts'
 import { inspectVerbs } from './inspect.ts'
 import { Mounts } from './mounts.ts'
@@ -21,7 +22,14 @@ export function mount(host: MountHost): Resource {
     playbook,
     migrations,
     unavailable: host.vault.unavailable,
-    commands: [addVerb(mounts), ...inspectVerbs(mounts), editVerb(mounts), refreshVerb(mounts), removeVerb(mounts)],
+    commands: [
+      addVerb(mounts),
+      ...inspectVerbs(mounts),
+      ...contentVerbs(mounts),
+      editVerb(mounts),
+      refreshVerb(mounts),
+      removeVerb(mounts),
+    ],
     work: { [LOAD]: loadWork(mounts) },
     async provide(workspace, { db }) {
       const open = mounts.lines.where(({ workspaceId }) => workspaceId === workspace.id)

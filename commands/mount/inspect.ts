@@ -7,20 +7,17 @@ import {
   isoTimeOrNull,
   pageOf,
   paging,
-  reply,
   slicePage,
   z,
 } from 'verbgate'
 import { mountName } from './add.ts'
 import { verbsOf } from './catalogue.ts'
 import type { Line } from './lines.ts'
-import { contentsOf, firstSentence, objectsIn, outcomeOf, textOf } from './mcp/tools.ts'
-import { type Mounted, type Mounts, mountedOf } from './mounts.ts'
-import { replyWith } from './provide.ts'
+import type { Mounts } from './mounts.ts'
 import { type MountRow, mountsIn, openSettings, policyOf, readCatalogue, requireMount } from './records.ts'
 import { secretsOf } from './settings.ts'
 
-const named = z.object({ name: mountName })
+export const named = z.object({ name: mountName })
 
 const linesTo = (mounts: Mounts, row: MountRow): Line[] => mounts.lines.where(({ mountId }) => mountId === row.id)
 
@@ -45,15 +42,9 @@ function summaryOf(mounts: Mounts, row: MountRow): z.output<typeof summary> {
 }
 
 /** What a mount serves takes that mount's own scope, whichever verb fetches it. */
-function requireReader({ name }: MountRow, { caller: { key } }: Context): void {
+export function requireReader({ name }: MountRow, { caller: { key } }: Context): void {
   if (key.denials.includes(name)) throw forbidden(`this key is denied ${name}`)
   if (!access.grants(key.scopes, `mount.${name}:read`)) throw forbidden(`this needs the scope mount.${name}:read`)
-}
-
-async function readable(name: string, context: Context): Promise<Mounted> {
-  const row = await requireMount(context.db, context.workspace.id, name)
-  requireReader(row, context)
-  return mountedOf(row)
 }
 
 /** A log may show what an actor sent, so others' lines are for admins. */
@@ -153,92 +144,4 @@ const logs = (mounts: Mounts): Command =>
     render: ({ lines }) => lines.join('\n') || 'nothing logged',
   })
 
-const resources = (mounts: Mounts): Command =>
-  command({
-    verb: 'resources',
-    summary: 'List the documents (MCP resources) that a mounted server offers',
-    details: 'A URI with {braces} is a template to fill in. Also needs the scope mount.<name>:read.',
-    effect: 'read',
-    input: named.extend(paging()),
-    positional: ['name'],
-    output: pageOf(z.object({ uri: z.string(), name: z.string(), type: z.string() })),
-    examples: ['mount resources docs'],
-    async run(input, context) {
-      const all = await mounts.ask(await readable(input.name, context), context, async (session) => [
-        ...(await session.list('resources/templates/list', 'resourceTemplates', context.signal)),
-        ...(await session.list('resources/list', 'resources', context.signal)),
-      ])
-      const items = all.map((one) => ({
-        uri: textOf(one.uri ?? one.uriTemplate),
-        name: textOf(one.name),
-        type: textOf(one.mimeType),
-      }))
-      return slicePage(items, input)
-    },
-  })
-
-const read = (mounts: Mounts): Command =>
-  command({
-    verb: 'read',
-    summary: 'Read a document (an MCP resource) from a mounted server',
-    details: 'Also needs the scope mount.<name>:read.',
-    effect: 'read',
-    input: named.extend({ uri: z.string().min(1).describe('From "mount resources"') }),
-    positional: ['name', 'uri'],
-    output: z.unknown().describe('Its text, parsed if it is JSON'),
-    examples: ['mount read docs file:///guide.md'],
-    async run({ name, uri }, context) {
-      const result = await mounts.ask(await readable(name, context), context, (session) =>
-        session.request('resources/read', { uri }, { signal: context.signal }),
-      )
-      return replyWith(contentsOf(result), context)
-    },
-  })
-
-const prompts = command({
-  verb: 'prompts',
-  summary: 'List the prompts of a mounted server',
-  details: 'Also needs the scope mount.<name>:read.',
-  effect: 'read',
-  input: named.extend(paging()),
-  positional: ['name'],
-  output: pageOf(z.object({ name: z.string(), arguments: z.string(), description: z.string() })),
-  examples: ['mount prompts docs'],
-  async run(input, context) {
-    const { id } = await readable(input.name, context)
-    const items = ((await readCatalogue(context.db, id)).prompts ?? []).map((one) => ({
-      name: one.name,
-      arguments: (one.arguments ?? []).map(({ name, required }) => (required ? name : `[${name}]`)).join(' '),
-      description: firstSentence(one.description ?? ''),
-    }))
-    return slicePage(items, input)
-  },
-})
-
-const prompt = (mounts: Mounts): Command =>
-  command({
-    verb: 'prompt',
-    summary: 'Fill in a prompt of a mounted server',
-    details: 'MCP clients also see it as the prompt <name>/<prompt>. Also needs the scope mount.<name>:read.',
-    effect: 'read',
-    input: named.extend({
-      prompt: z.string().min(1).describe('From "mount prompts"'),
-      arguments: z.record(z.string(), z.string()).default({}),
-    }),
-    positional: ['name', 'prompt'],
-    output: z.object({ description: z.string().optional(), messages: z.array(z.record(z.string(), z.unknown())) }),
-    examples: [`mount prompt docs review --arguments '{"language": "go"}'`],
-    async run(input, context) {
-      const result = await mounts.ask(await readable(input.name, context), context, (session) =>
-        session.request('prompts/get', { name: input.prompt, arguments: input.arguments }, { signal: context.signal }),
-      )
-      const messages = objectsIn(result.messages)
-      const { text, blocks } = outcomeOf({ content: messages.map(({ content }) => content) })
-      return reply({ description: textOf(result.description) || undefined, messages }, { text, blocks })
-    },
-  })
-
-export const inspectVerbs = (mounts: Mounts): Command[] => [
-  ...[list, status, logs, resources, read, prompt].map((verb) => verb(mounts)),
-  prompts,
-]
+export const inspectVerbs = (mounts: Mounts): Command[] => [list(mounts), status(mounts), logs(mounts)]

@@ -88,12 +88,18 @@ export class Mounts {
       const loaded = await this.#masked(line, () =>
         settings.kind === 'openapi'
           ? loadDescribed(settings, this.host, call, document)
-          : (connection as Connection).use(signal, (session) => session.load(signal)),
+          : (connection as Connection).use(signal, (session) => {
+              if (!kept()) this.#syncing.delete(line)
+              return session.load(signal)
+            }),
       )
       const result = await save(loaded)
       line.listed = new Set(loaded.operations.map(({ name }) => name))
-      if (connection && !kept() && (caller || policyOf(row).shared)) this.lines.add(line)
-      if (kept() && this.#syncing.delete(line)) void this.#sync(line)
+      if (connection && !kept() && (caller || policyOf(row).shared)) {
+        this.lines.add(line)
+        if (this.#syncing.delete(line)) void this.#sync(line)
+      }
+
       return result
     } finally {
       if (!kept()) {
@@ -182,13 +188,13 @@ export class Mounts {
     // A line that is not kept yet is being loaded, and `load` comes back here.
     if (running || !background || this.lines.find(line.mountId, line.holder) !== line) return
     try {
-      while (this.#syncing.get(line) && line.connection?.state !== 'failed') {
+      while (this.#syncing.get(line)) {
         this.#syncing.set(line, false)
         await this.#storeLists(line, background)
       }
     } catch (error) {
       if (!background.signal.aborted)
-        background.log('warn', 'a mount could not list its tools', { mount: line.mountId, error })
+        background.log('warn', "a mount's tools could not be stored", { mount: line.mountId, error })
     } finally {
       this.#syncing.delete(line)
     }
@@ -196,8 +202,9 @@ export class Mounts {
 
   async #storeLists(line: Line, background: Background): Promise<void> {
     const { mountId, connection } = line
-    const { signal } = background
-    const loaded = await this.#masked(line, () => (connection as Connection).use(signal, (one) => one.load(signal)))
+    const listed = await connection?.peek(background.signal)
+    if (!listed) return
+    const loaded = mapText(listed, line.mask)
     line.listed = new Set(loaded.operations.map(({ name }) => name))
     await background.write(line.workspaceId, async (tx) => {
       // Sessions may offer different tools, and one actor's must not take away another's.

@@ -10,9 +10,11 @@ import {
   type Resource,
   reply,
   resource,
+  z,
 } from 'verbgate'
 import { type Stored, type Verb, verbsOf } from './catalogue.ts'
-import type { Mounts } from './mounts.ts'
+import { objectsIn, outcomeOf, textOf } from './mcp/tools.ts'
+import type { Mounted, Mounts } from './mounts.ts'
 import { type MountRow, policyOf } from './records.ts'
 import { schemaOf } from './schema.ts'
 import type { Outcome } from './upstream.ts'
@@ -31,6 +33,23 @@ export const replyWith = (outcome: Outcome, { output }: Context): Reply<unknown>
     text: outcome.text,
     blocks: outcome.blocks,
   })
+
+export const promptValues = z.record(z.string(), z.string())
+
+export async function fetchPrompt(
+  mounts: Mounts,
+  mounted: Mounted,
+  name: string,
+  values: z.output<typeof promptValues>,
+  context: Context,
+): Promise<Reply<{ description?: string; messages: JsonObject[] }>> {
+  const result = await mounts.ask(mounted, context, (session) =>
+    session.request('prompts/get', { name, arguments: values }, { signal: context.signal }),
+  )
+  const messages = objectsIn(result.messages)
+  const { text, blocks } = outcomeOf({ content: messages.map(({ content }) => content) })
+  return reply({ description: textOf(result.description) || undefined, messages }, { text, blocks })
+}
 
 function playbookOf(name: string, instructions: string | undefined, verbs: readonly Verb[]): string {
   const destructive = verbs.filter(({ effect }) => effect === 'destructive').map(({ verb }) => verb)
@@ -75,13 +94,14 @@ export function resourceOf(row: MountRow, stored: Stored, mounts: Mounts): Resou
     commands: verbs.map(commandOf),
     prompts: stored.prompts?.map((prompt) => ({
       ...prompt,
-      command: (values) => [
-        'mount',
-        'prompt',
-        name,
-        `--prompt=${prompt.name}`,
-        `--arguments=${JSON.stringify(values)}`,
-      ],
+      command: command({
+        verb: 'prompt',
+        summary: prompt.name,
+        effect: 'read',
+        input: promptValues,
+        target: () => prompt.name,
+        run: (values, context) => fetchPrompt(mounts, mounted, prompt.name, values, context),
+      }),
     })),
     unavailable:
       row.kind === 'stdio' && !mounts.host.spawn

@@ -36,6 +36,8 @@ export interface Trace {
 /** One command line, and the way that it came in. */
 export interface Call extends Origin {
   line: string | readonly string[]
+  /** The command to run, where no words name it. `line` then holds only its arguments. */
+  entry?: Entry
   stdin?: Content
   /** Refuses all but reads, whatever the key allows. */
   readOnly?: boolean

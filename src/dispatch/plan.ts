@@ -8,7 +8,7 @@ import { assignWords, GAP, isFlagWord, takeOptions } from '../grammar/phrase.ts'
 import type { Stdin } from '../grammar/stdin.ts'
 import type { Word } from '../grammar/words.ts'
 import { usageLine } from '../manual/contract.ts'
-import { type Catalog, type Entry, findVerb, requireVerb } from '../registry/catalog.ts'
+import { type Catalog, type Entry, findVerb, requireAvailable, requireVerb } from '../registry/catalog.ts'
 import { contractOf } from '../registry/command.ts'
 import type { Call, Origin, Step } from './call.ts'
 import type { Runtime } from './runtime.ts'
@@ -38,7 +38,7 @@ export async function plan(
     settings.length === 0 ? {} : await validate(optionsSchema, await collectInput(settings, OPTIONS, stdin), OPTIONS)
   const { workspace, catalog } = await locate(runtime, call, options.workspace)
   known.workspace = workspace
-  const { entry, args } = route(rest, options, catalog)
+  const { entry, args } = call.entry ? { entry: call.entry, args: rest } : route(rest, options, catalog)
   known.entry = entry
   if (!workspace && entry.reach === 'workspace') throw await noWorkspace(runtime.store.db, call.caller, call.workspace)
   permit(call, entry, workspace)
@@ -65,8 +65,7 @@ export function permit(call: Call, entry: Entry, workspace: Workspace | undefine
   if (call.readOnly && entry.command.effect !== 'read') {
     throw forbidden(`${entry.name} is not a read, and this tool runs only reads`, 'Use the cmd tool.')
   }
-  const { name, unavailable } = entry.resource
-  if (unavailable) throw new CommandError('unavailable', `${name} is not available here`, { hint: unavailable })
+  requireAvailable(entry.resource)
 }
 
 /** Finds the command that the first words name. A request for help or a playbook becomes that command. */

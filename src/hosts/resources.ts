@@ -2,10 +2,15 @@ import { audit } from 'verbgate/resources/audit'
 import { drive } from 'verbgate/resources/drive'
 import { job } from 'verbgate/resources/job'
 import { key } from 'verbgate/resources/key'
+import { type MountHost, mount } from 'verbgate/resources/mount'
 import { org } from 'verbgate/resources/org'
 import { user } from 'verbgate/resources/user'
+import { utility } from 'verbgate/resources/utility'
 import { workspace } from 'verbgate/resources/workspace'
 import type { Resource } from '../registry/resource.ts'
 
 /** The resources that every host serves, in the order in which `help` lists them. */
 export const builtIn: readonly Resource[] = [drive, workspace, org, user, key, job, audit]
+
+/** Those that also need something of their host: a master key, a way out, and perhaps processes. */
+export const hosted = (host: MountHost): Resource[] => [mount(host), utility(host)]

@@ -18,7 +18,7 @@ export function serverFor(dispatcher: Dispatcher, peer: Peer): Server {
   const view = async (): Promise<View> => ({ caller: peer.caller, ...(await locate(dispatcher.runtime, peer)) })
   server.setRequestHandler('tools/list', async () => ({ tools: listTools(await view(), peer.split) }))
   server.setRequestHandler('prompts/list', async () => ({ prompts: listPrompts(await view()) }))
-  server.setRequestHandler('prompts/get', async ({ params }) => getPrompt(dispatcher, peer, await view(), params.name))
+  server.setRequestHandler('prompts/get', async ({ params }) => getPrompt(dispatcher, peer, await view(), params))
   server.setRequestHandler('tools/call', async ({ params }) => {
     if (hasTool(params.name, peer))
       return toolResult(await callTool(dispatcher, peer, params.name, params.arguments).answer)

@@ -1,4 +1,4 @@
-import { excerpt, invalid } from '../errors.ts'
+import { CommandError, excerpt, invalid } from '../errors.ts'
 import { didYouMean } from '../grammar/suggest.ts'
 import { kebab } from '../grammar/text.ts'
 import type { Command, Reach } from './command.ts'
@@ -33,7 +33,7 @@ function verbsOf(resource: Resource): Verbs {
   return verbs
 }
 
-function entryFor(resource: Resource, command: Command): Entry {
+export function entryFor(resource: Resource, command: Command): Entry {
   const level = command.effect === 'read' ? 'read' : 'write'
   const declared = command.scope ?? resource.scope ?? resource.name
   const family = typeof declared === 'string' ? declared : declared[level]
@@ -54,9 +54,14 @@ export function findVerb(resource: Resource, word: string): Entry | undefined {
   return byWord.get(word) ?? (word.length < 200 ? byWord.get(kebab(word)) : undefined)
 }
 
+export function requireAvailable({ name, unavailable }: Resource): void {
+  if (unavailable) throw new CommandError('unavailable', `${name} is not available here`, { hint: unavailable })
+}
+
 export function requireVerb(resource: Resource, word: string): Entry {
   const entry = findVerb(resource, word)
   if (entry) return entry
+  if (resource.commands.length === 0) requireAvailable(resource)
   const verbs = resource.commands.map(({ verb }) => verb)
   throw invalid(
     `${resource.name} has no verb ${excerpt(word)}${didYouMean(word, verbs)}`,

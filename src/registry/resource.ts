@@ -49,8 +49,8 @@ export interface Prompt {
   name: string
   description?: string
   arguments?: readonly PromptArgument[]
-  /** The command that gives its `{description, messages}`. It is authorized and audited like any other. */
-  command(values: Readonly<Record<string, string>>): string[]
+  /** Takes the arguments and gives `{description, messages}`. It is no verb, but is authorized and audited like one. */
+  command: Command
 }
 
 export interface PromptArgument {

@@ -5,9 +5,13 @@ import { join } from 'node:path'
 import { serve } from '@hono/node-server'
 import { createGateway } from 'verbgate'
 import { afterAll, onTestFinished, TestRunner } from 'vitest'
-import { builtIn } from '../../src/hosts/resources.ts'
+import { nodeMountHost } from '../../src/hosts/node/mounts.ts'
+import { builtIn, hosted } from '../../src/hosts/resources.ts'
 import { clientOf } from './client.ts'
 import { newStore } from './stores.ts'
+
+/** Gateways that share a store must share this too. */
+export const MASTER_KEY = '01'.repeat(32)
 
 const leftOpen = new Set<() => Promise<void>>()
 afterAll(async () => {
@@ -19,7 +23,8 @@ export async function startGateway({ resources = [], ...options } = {}) {
   const inTest = TestRunner.getCurrentTest() !== undefined
   const folder = mkdtempSync(join(tmpdir(), 'verbgate-'))
   const store = options.store ?? (await newStore(folder))
-  const others = builtIn.filter(({ name }) => !resources.some((own) => own.name === name))
+  const all = [...builtIn, ...hosted(nodeMountHost(folder, { VERBGATE_MASTER_KEY: MASTER_KEY }))]
+  const others = all.filter(({ name }) => !resources.some((own) => own.name === name))
   const gateway = createGateway({
     allowedHosts: ['127.0.0.1', 'localhost'],
     ...options,

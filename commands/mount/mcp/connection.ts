@@ -1,4 +1,5 @@
 import { CommandError, clip, isoTime } from 'verbgate'
+import type { Loaded } from '../catalogue.ts'
 import type { MountHost } from '../host.ts'
 import type { McpSettings, Session } from './session.ts'
 
@@ -14,6 +15,7 @@ export interface ConnectionOptions {
 }
 
 const LOG_LINES = 200
+const TIMEOUTS_IN_A_ROW = 3
 const FIRST_BACK_OFF_MS = 250
 const LONGEST_BACK_OFF_MS = 30_000
 
@@ -39,6 +41,7 @@ export class Connection {
   /** Set while the session opens, or is asked whether it still answers. */
   #pending: Promise<void> | undefined
   #failures = 0
+  #timeouts = 0
   #retryAt = 0
   #closed = false
 
@@ -62,17 +65,29 @@ export class Connection {
       try {
         const result = await work(session)
         this.#failures = 0
+        this.#timeouts = 0
         return result
       } catch (error) {
         if (!signal.aborted) throw this.#failure(session, error)
-        // It may only be slow. If it is stuck, the next call should find a new one.
-        if (this.busy === 1 && !session.ending) void this.#hold(session.probe(true))
+        // If it is stuck, the next call should find a new one. While others wait on it, it may only be busy with them.
+        const suspect = ++this.#timeouts >= TIMEOUTS_IN_A_ROW || this.busy === 1
+        if (suspect && !session.ending && !this.#pending) void this.#hold(session.probe())
         throw signal.reason
       }
     } finally {
       this.busy--
       this.usedAt = Date.now()
     }
+  }
+
+  /** The server's lists, if it is connected. This is no use of it: it opens nothing, and keeps nothing open. */
+  async peek(signal: AbortSignal): Promise<Loaded | undefined> {
+    await this.#pending?.catch(() => {})
+    const session = this.#session
+    return session?.load(signal).catch((error) => {
+      if (!session.ending) this.#note(`[its tools could not be listed: it ${session.explain(error).problem}]`)
+      return undefined
+    })
   }
 
   /** Lets the next call connect at once. */

@@ -2,22 +2,20 @@ import {
   Client,
   ProtocolError,
   type RequestOptions,
-  SdkError,
-  SdkErrorCode,
   SdkHttpError,
   SSEClientTransport,
   SseError,
-  StreamableHTTPClientTransport,
   type Tool,
   type Transport,
 } from '@modelcontextprotocol/client'
-import { CommandError, type JsonObject, LIMITS, VERSION, z } from 'verbgate'
+import { CommandError, isObject, type JsonObject, LIMITS, VERSION, z } from 'verbgate'
 import type { Loaded } from '../catalogue.ts'
 import type { MountHost } from '../host.ts'
 import type { HttpSettings, StdioSettings } from '../settings.ts'
 import type { Operation } from '../upstream.ts'
+import { BROKE_OFF, HttpTransport } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
-import { firstSentence, objectsIn, operationsOf, promptsOf, textOf } from './tools.ts'
+import { firstSentence, objectsIn, operationsOf, promptsOf, TASK_ONLY, textOf } from './tools.ts'
 
 export type McpSettings = StdioSettings | HttpSettings
 
@@ -38,6 +36,8 @@ const NO_TIMEOUT = LIMITS.maxTimeoutSeconds * 1000
 
 const statusOf = (error: unknown): number | undefined =>
   error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined
+
+const isAnswer = (error: unknown): boolean => error instanceof ProtocolError && error.code !== BROKE_OFF
 
 /** One connection to an MCP server. Once closed it stays closed. */
 export class Session {
@@ -68,7 +68,6 @@ export class Session {
     this.#client.onerror = (error) => {
       // The older transport would reconnect by itself, to a new session that was never initialised.
       if (error instanceof SseError) void this.close('closed the connection')
-      else if (/^SSE stream disconnected|^Maximum reconnection/.test(error.message)) void this.probe(false)
     }
   }
 
@@ -112,7 +111,7 @@ export class Session {
     const overSse = (): Promise<void> => attempt(new SSEClientTransport(address, { fetch }), 'legacy')
     if (transport === 'sse') return overSse()
     try {
-      await attempt(new StreamableHTTPClientTransport(address, { fetch }), 'auto')
+      await attempt(new HttpTransport(address, { fetch }), 'auto')
     } catch (error) {
       if (transport || ![400, 404, 405].includes(statusOf(error) ?? 0)) throw error
       await overSse().catch(() => Promise.reject(error))
@@ -144,12 +143,25 @@ export class Session {
     return this.#client.request({ method, params }, ANY_RESULT, { timeout: NO_TIMEOUT, ...options })
   }
 
-  callTool({ name, input }: Operation, args: JsonObject, options: RequestOptions): Promise<JsonObject> {
+  callTool({ name, input, data }: Operation, args: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    if (data === TASK_ONLY) return this.#runTask({ name, arguments: args }, options)
     if (this.#client.getProtocolEra() !== 'modern')
       return this.request('tools/call', { name, arguments: args }, options)
     // The newer protocol repeats some arguments as headers, which the SDK finds in the tool's schema.
     const toolDefinition = { name, inputSchema: input } as Tool
     return this.#client.callTool({ name, arguments: args }, { timeout: NO_TIMEOUT, ...options, toolDefinition })
+  }
+
+  /** Starts a tool as a task, and waits for its result. */
+  async #runTask(params: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    const started = await this.request('tools/call', { ...params, task: { ttl: NO_TIMEOUT } }, options)
+    if (!isObject(started.task)) return started
+    const { taskId } = started.task
+    try {
+      return await this.request('tasks/result', { taskId }, options)
+    } finally {
+      if (options.signal?.aborted) this.request('tasks/cancel', { taskId }, { timeout: PING_MS }).catch(() => {})
+    }
   }
 
   /** Every page of a list. It is empty if the server has no such list. */
@@ -187,15 +199,13 @@ export class Session {
     }
   }
 
-  /** Closes the session if the server is gone or, where `impatient`, silent. Any answer will do, an error included. */
-  async probe(impatient: boolean): Promise<void> {
+  /** Closes the session if the server is gone or silent. Any answer will do, an error included. */
+  async probe(): Promise<void> {
     const method = this.#client.getProtocolEra() === 'modern' ? 'server/discover' : 'ping'
     try {
       await this.request(method, {}, { timeout: PING_MS })
     } catch (error) {
-      const silent = error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout
-      if (error instanceof ProtocolError || (silent && !impatient)) return
-      void this.close(silent ? 'stopped answering' : 'closed the connection')
+      if (!isAnswer(error)) void this.close('stopped answering')
     }
   }
 
@@ -204,7 +214,8 @@ export class Session {
     const ending = this.#exit() ?? this.ending
     const status = statusOf(error)
     const message = error instanceof Error ? error.message : String(error)
-    if (error instanceof ProtocolError) return { problem: `answered: ${message}`, fatal: false }
+    if (isAnswer(error)) return { problem: `answered: ${message}`, fatal: false }
+    if (error instanceof ProtocolError) return { problem: message, fatal: true }
     if (ending) return { problem: ending, fatal: true }
     if ((status === 404 || status === 400) && this.#transport?.sessionId && this.onclose) {
       return { problem: `no longer knows this session (HTTP ${status})`, fatal: true }
@@ -224,7 +235,7 @@ export class Session {
 
   async #hangUp(): Promise<void> {
     const transport = this.#transport
-    if (transport instanceof StreamableHTTPClientTransport) {
+    if (transport instanceof HttpTransport) {
       const patience = new Promise((resolve) => setTimeout(resolve, 500))
       await Promise.race([transport.terminateSession().catch(() => {}), patience])
     }

@@ -4,6 +4,9 @@ import type { Operation, Outcome } from '../upstream.ts'
 
 const SUMMARY_CHARS = 160
 
+/** The `data` of a tool that runs only as a task. */
+export const TASK_ONLY = 'task'
+
 export const textOf = (value: unknown): string => (typeof value === 'string' ? value : '')
 
 export const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : [])
@@ -28,7 +31,8 @@ export function operationsOf(tool: JsonObject): Operation[] {
   const rest = description.startsWith(summary) ? description.slice(summary.length).replace(/^\.?\s*/, '') : description
   const effect = effectOf(isObject(tool.annotations) ? tool.annotations : {})
   const input = (isObject(tool.inputSchema) ? tool.inputSchema : {}) as JsonSchema
-  return name ? [{ name, summary, details: rest || undefined, effect, input }] : []
+  const data = isObject(tool.execution) && tool.execution.taskSupport === 'required' ? TASK_ONLY : undefined
+  return name ? [{ name, summary, details: rest || undefined, effect, input, data }] : []
 }
 
 export function promptsOf(prompt: JsonObject): UpstreamPrompt[] {

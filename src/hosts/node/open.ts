@@ -30,10 +30,11 @@ export async function openGateway(
   settings: LocalSettings,
   options: Pick<GatewayOptions, 'publicUrl' | 'allowedHosts' | 'auditDays'> = {},
 ): Promise<Gateway> {
-  const [{ createGateway }, { sqlite }, { builtIn }] = await Promise.all([
+  const [{ createGateway }, { sqlite }, { builtIn, hosted }, { nodeMountHost }] = await Promise.all([
     import('../../gateway.ts'),
     import('../../store/sqlite/index.ts'),
     import('../resources.ts'),
+    import('./mounts.ts'),
   ])
   const own = (await Promise.all((settings.config ?? []).map(loadResources))).flat()
   try {
@@ -42,7 +43,11 @@ export async function openGateway(
     const { code } = error as NodeJS.ErrnoException
     throw invalid(`the data folder ${settings.data} cannot be made (${code})`, 'Choose another with --data.')
   }
-  const gateway = createGateway({ ...options, resources: [...builtIn, ...own], store: sqlite(databasePath(settings)) })
+  const gateway = createGateway({
+    ...options,
+    resources: [...builtIn, ...hosted(nodeMountHost(settings.data)), ...own],
+    store: sqlite(databasePath(settings)),
+  })
   await gateway.ready()
   return gateway
 }

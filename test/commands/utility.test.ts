@@ -1,0 +1,40 @@
+import { expect, test } from 'vitest'
+import { startGateway } from '../support/gateway.ts'
+
+test('a secret is set, listed by name alone, and deleted', async () => {
+  const gw = await startGateway()
+  expect(await gw.json('utility secret-set API_KEY --value s3cret-value')).toEqual({
+    name: 'API_KEY',
+    reference: '${secret:API_KEY}',
+  })
+  await gw.ok('utility secret-set API_KEY --value s3cret-again')
+  expect((await gw.json('utility secret-list')).items).toEqual([
+    { name: 'API_KEY', for: 'workspace', updated: expect.any(String) },
+  ])
+  expect(await gw.ok('audit list')).not.toContain('s3cret')
+  await gw.gated('utility secret-delete API_KEY')
+  expect((await gw.json('utility secret-list')).items).toEqual([])
+  expect((await gw.fail('utility secret-delete API_KEY')).code).toBe('not_found')
+})
+
+test('secrets take their own scope, and a member may set only their own', async () => {
+  const gw = await startGateway()
+  expect((await gw.fail('utility secret-list', { key: gw.agentKey })).code).toBe('forbidden')
+  const { personKey: key } = await gw.person('ada', 'member')
+  expect((await gw.fail('utility secret-set A --value x', { key })).hint).toContain('--mine')
+  await gw.ok('utility secret-set A --value x --mine', { key })
+  expect((await gw.json('utility secret-list', { key })).items).toMatchObject([{ name: 'A', for: 'ada' }])
+  expect((await gw.json('utility secret-list')).items).toEqual([])
+})
+
+test('an empty value is refused', async () => {
+  const gw = await startGateway()
+  expect((await gw.fail('utility secret-set A --value -', { stdin: '\n' })).message).toBe('--value: is empty')
+})
+
+test('any key may wait, until its timeout', async () => {
+  const gw = await startGateway()
+  const key = await gw.key('--scope audit:read')
+  expect(await gw.json('utility wait 0.01', { key })).toEqual({ waited: 0.01 })
+  expect((await gw.fail('utility wait 600 --timeout-seconds 0.05', { key })).code).toBe('timeout')
+})
