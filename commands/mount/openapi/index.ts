@@ -1,15 +1,20 @@
-import type { WorkerTask } from 'verbgate'
-import type { Catalogue, Upstream } from '../upstream.ts'
+import { invalid, type WorkerTask } from 'verbgate'
+import type { Upstream } from '../upstream.ts'
 import type { Source } from './catalogue.ts'
+import type { Reading } from './openapi.worker.ts'
 import { requestOf } from './request.ts'
 import { outcomeOf } from './response.ts'
 import type { Route } from './route.ts'
 
-const reading: WorkerTask<Source, Catalogue<Route>> = { name: 'openapi', load: () => import('./openapi.worker.ts') }
+const reading: WorkerTask<Source, Reading> = { name: 'openapi', load: () => import('./openapi.worker.ts') }
 
 /** Services that an OpenAPI 3 or Swagger 2 document describes. */
 export const openapi: Upstream<Route> = {
-  load: (document, link) => link.offload(reading, { ...document, headers: Object.keys(link.headers) }),
+  async load(document, link) {
+    const read = await link.offload(reading, { ...document, headers: Object.keys(link.headers) })
+    if ('refusal' in read) throw invalid(read.refusal, read.hint)
+    return read
+  },
 
   async call({ data }, input, link) {
     const route = data as Route
