@@ -21,8 +21,10 @@ import type { Resource } from './registry/resource.ts'
 import { AuditBuffer } from './services/audit.ts'
 import { JobRunner } from './services/jobs/runner.ts'
 import { Metrics } from './services/metrics.ts'
+import type { Models } from './services/models.ts'
 import type { Pool } from './services/pool.ts'
 import { Scheduler } from './services/scheduler.ts'
+import { Embeddings } from './services/search/embeddings.ts'
 import { sweep } from './services/sweep.ts'
 import { ThreadPool } from './services/threads.ts'
 import type { Restored } from './store/backup/restore.ts'
@@ -40,6 +42,8 @@ export interface GatewayOptions extends HostRules, OperatorOptions {
   authenticate?: Authenticate
   /** How long audit rows are kept; by default 90. */
   auditDays?: number
+  /** For search by meaning, and for drawing facts from episodes; see `modelsFrom`. */
+  models?: Models
   log?: Log
   /** By default, worker threads. */
   pool?: Pool
@@ -86,6 +90,7 @@ export function createGateway(options: GatewayOptions): Gateway {
   async function start(): Promise<void> {
     await migrate(store, migrationsOf(resources))
     for (const resource of resources) await resource.start?.(background)
+    await runtime.embeddings?.start(background)
     await runtime.scheduler.start()
   }
 
@@ -143,18 +148,25 @@ const migrationsOf = (resources: readonly Resource[]): Migrations =>
   new Map([['(core)', CORE_MIGRATIONS], ...resources.map(({ name, migrations = [] }) => [name, migrations] as const)])
 
 function assemble(options: GatewayOptions, signal: AbortSignal): { runtime: Runtime; background: Background } {
-  const { name = 'verbgate', resources, store, log = jsonLog, auditDays = 90 } = options
+  const { name = 'verbgate', resources, store, log = jsonLog, auditDays = 90, models = {} } = options
   const background: Background = {
     store,
     db: store.db,
     log,
     signal,
+    models,
     write: (workspaceId, change) => transact(runtime, { workspaceId }, change),
   }
-  const work = new Map([['sweep', sweep(auditDays)], ...resources.flatMap((one) => Object.entries(one.work ?? {}))])
+  const embeddings = models.embedder && new Embeddings(models.embedder, store)
+  const work = new Map([
+    ['sweep', sweep(auditDays)],
+    ...[embeddings, ...resources].flatMap((one) => Object.entries(one?.work ?? {})),
+  ])
   const runtime: Runtime = {
     store,
     log,
+    models,
+    embeddings,
     registry: new Registry(name, [...MANUAL, ...resources], background),
     rates: new RateLimiter(store.clustered ? store.db : undefined),
     metrics: new Metrics(),

@@ -46,11 +46,13 @@ export {
   resource,
   type Work,
 } from './registry/resource.ts'
+export { visiblePage } from './registry/visible.ts'
 export { auditTrail } from './services/audit.ts'
 export { blobText, CHUNK_BYTES, expireBlob, readBlob, type StagedBlob, stageBlob } from './services/blobs.ts'
 export * as jobs from './services/jobs/records.ts'
 export type { Link, LinkChange, Relation } from './services/links.ts'
 export * as links from './services/links.ts'
+export { type ChatModel, type Embedder, type Models, modelsFrom } from './services/models.ts'
 export type { Pool, WorkerTask } from './services/pool.ts'
 export { INDEXED_CHARS, type SearchDocument, type SearchHit, type Similar } from './services/search/index.ts'
 export { documentTerms, queryTerms, snippet } from './services/search/terms.ts'

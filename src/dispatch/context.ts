@@ -132,7 +132,7 @@ export class StepContext implements Context {
   }
 
   similar(query: SearchQuery): Promise<Similar> {
-    return similar(this.#runtime.store, this, query)
+    return similar(this.#runtime.store, this, query, this.#runtime.embeddings)
   }
 
   offload<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> {

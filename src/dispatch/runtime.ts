@@ -4,8 +4,10 @@ import type { Registry } from '../registry/registry.ts'
 import type { AuditBuffer } from '../services/audit.ts'
 import type { JobRunner } from '../services/jobs/runner.ts'
 import type { Metrics } from '../services/metrics.ts'
+import type { Models } from '../services/models.ts'
 import type { Pool } from '../services/pool.ts'
 import type { Scheduler } from '../services/scheduler.ts'
+import type { Embeddings } from '../services/search/embeddings.ts'
 import type { Store } from '../store/store.ts'
 
 /** The parts of one running gateway. */
@@ -19,4 +21,6 @@ export interface Runtime {
   pool: Pool
   metrics: Metrics
   log: Log
+  models: Models
+  embeddings: Embeddings | undefined
 }

@@ -18,7 +18,7 @@ export interface Scope {
 
 /** Runs `change` in one transaction that holds a lock. */
 export async function transact<T>(runtime: Runtime, scope: Scope, change: (tx: Tx) => Promise<T>): Promise<T> {
-  const { store, registry, scheduler } = runtime
+  const { store, registry, scheduler, models, embeddings } = runtime
   const { workspaceId, lock = workspaceId, caller, about = () => {} } = scope
   let firstDue = Infinity
   const result = await store.db.transaction().execute(async (db) => {
@@ -28,6 +28,8 @@ export async function transact<T>(runtime: Runtime, scope: Scope, change: (tx: T
       now: Date.now(),
       workspaceId,
       caller,
+      catalog: registry.base,
+      models,
       about,
       async emit(type, subject, data = {}) {
         for (const { on } of registry.base.resources) {
@@ -35,7 +37,10 @@ export async function transact<T>(runtime: Runtime, scope: Scope, change: (tx: T
           await on?.['*']?.({ type, subject, data }, tx)
         }
       },
-      index: (...documents) => index(db, workspaceId, documents),
+      async index(...documents) {
+        await index(db, workspaceId, documents)
+        await embeddings?.wanted(tx)
+      },
       unindex: (kind, refs) => unindex(db, workspaceId, kind, refs),
       keep: (blob) => keepBlob(db, blob),
       schedule(name, { key = '', payload, at = tx.now } = {}) {

@@ -2,6 +2,7 @@ import type { Caller, Workspace } from '../access/caller.ts'
 import type { Content } from '../grammar/stdin.ts'
 import type { Log } from '../log.ts'
 import type { StagedBlob } from '../services/blobs.ts'
+import type { Models } from '../services/models.ts'
 import type { WorkerTask } from '../services/pool.ts'
 import type { SearchDocument, SearchHit, SearchQuery, Similar } from '../services/search/index.ts'
 import type { Db, Store } from '../store/store.ts'
@@ -64,6 +65,10 @@ export interface Tx {
   readonly workspaceId: string
   /** Absent in background work. */
   readonly caller: Caller | undefined
+  /** The gateway's own resources. */
+  readonly catalog: Catalog
+  /** Which are configured. They are called from scheduled work, never from here. */
+  readonly models: Models
   /** Runs every resource's handler for the event, here and now. */
   emit(type: string, subject: string, data?: Record<string, unknown>): Promise<void>
   /** Puts things in this workspace's search index, replacing any with the same kind and ref. */
@@ -91,6 +96,7 @@ export interface Background {
   readonly store: Store
   readonly db: Db
   readonly log: Log
+  readonly models: Models
   /** Fires when the gateway shuts down. */
   readonly signal: AbortSignal
   write<T>(workspaceId: string, change: (tx: Tx) => Promise<T>): Promise<T>

@@ -68,6 +68,11 @@ export interface Kind {
   resolve?(typed: string, context: Context): Promise<string | undefined>
   /** Runs once a user's link to or from one of these is added or removed, in that transaction. Throw to refuse it. */
   linked?(change: LinkChange, tx: Tx, context: Context): Promise<void>
+  /**
+   * Which of these are private from the viewer or, with no caller, from anyone in the workspace; deleted ones too.
+   * What was drawn from one, such as a lesson, is hidden with it. Without this, all that `show` leaves out is.
+   */
+  hides?(refs: readonly string[], viewer: Pick<Tx, 'db' | 'workspaceId' | 'caller'>): Promise<readonly string[]>
   /** Its things can be ordered by `blocks` links among themselves, which `linked` then vets. */
   ordered?: boolean
 }

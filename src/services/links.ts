@@ -54,6 +54,11 @@ export async function add(tx: Tx, links: readonly Link[]): Promise<number> {
   return added
 }
 
+export async function has(tx: Tx, link: Link): Promise<boolean> {
+  const query = tx.db.selectFrom('links').select('relation')
+  return (await query.where((where) => where.and(keyOf(tx.workspaceId, link))).executeTakeFirst()) !== undefined
+}
+
 /** Removes links, and counts those that were there. No `linked` hook runs. */
 export async function remove(tx: Tx, links: readonly Link[]): Promise<number> {
   let removed = 0

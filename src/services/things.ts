@@ -1,7 +1,7 @@
 import { may } from '../access/authorize.ts'
 import { excerpt, invalid, notFound } from '../errors.ts'
-import { findVerb } from '../registry/catalog.ts'
-import type { Context } from '../registry/context.ts'
+import { type Catalog, findVerb } from '../registry/catalog.ts'
+import type { Context, Tx } from '../registry/context.ts'
 import type { Found, Kind, Resource } from '../registry/resource.ts'
 import { batches } from '../store/queries.ts'
 
@@ -51,6 +51,35 @@ export async function show(context: Context, things: readonly Thing[], query = '
     }
   }
   return shown
+}
+
+/** Those of the subjects from which the caller may see nothing drawn. */
+export async function hidden(context: Context, subjects: readonly string[]): Promise<Set<string>> {
+  const { db, workspace, caller, catalog } = context
+  const closed = await restricted(catalog, { db, workspaceId: workspace.id, caller }, subjects)
+  const untold = [...closed].map(fromSubject).filter(({ kind }) => !kindIn(catalog, kind)?.hides)
+  for (const subject of (await show(context, untold)).keys()) closed.delete(subject)
+  return closed
+}
+
+const kindIn = ({ resources }: Catalog, kind: string): Kind | undefined =>
+  resources.find(({ kinds }) => kinds && Object.hasOwn(kinds, kind))?.kinds?.[kind]
+
+/** Those of the subjects that are not known to be open to the viewer or, with no caller, to the whole workspace. */
+export async function restricted(
+  catalog: Catalog,
+  viewer: Pick<Tx, 'db' | 'workspaceId' | 'caller'>,
+  subjects: readonly string[],
+): Promise<Set<string>> {
+  const all = [...new Set(subjects)].filter(Boolean).map(fromSubject)
+  const closed = new Set<string>()
+  for (const kind of new Set(all.map((thing) => thing.kind))) {
+    for (const refs of batches(all.filter((thing) => thing.kind === kind).map(({ ref }) => ref))) {
+      for (const ref of (await kindIn(catalog, kind)?.hides?.(refs, viewer)) ?? refs)
+        closed.add(subjectOf({ kind, ref }))
+    }
+  }
+  return closed
 }
 
 /** The one thing that a user means by `kind:name`, or by a name alone. */

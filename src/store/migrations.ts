@@ -6,6 +6,7 @@ export const CORE_MIGRATIONS: readonly Migration[] = [
     await accessTables(migrator)
     await dispatchTables(migrator)
     await serviceTables(migrator)
+    await vectorTables(migrator)
   },
 ]
 
@@ -138,4 +139,19 @@ async function serviceTables({ db, store, table, index }: Migrator): Promise<voi
   )
   await index('links', ['workspace_id', 'to_kind', 'to_ref', 'relation'])
   await store.search.create(db)
+}
+
+async function vectorTables({ table, index }: Migrator): Promise<void> {
+  await table(
+    'search_texts',
+    { shelf: 'text', ref: 'text', kind: 'text', workspace_id: 'text', embedded: 'integer', text: 'text' },
+    ['shelf', 'ref'],
+  )
+  await index('search_texts', ['embedded', 'workspace_id'])
+  await table('search_vectors', { shelf: 'text', ref: 'text', seq: 'integer', kind: 'text', vector: 'blob' }, [
+    'shelf',
+    'ref',
+    'seq',
+  ])
+  await table('search_model', { name: 'text', dimensions: 'integer', probe: 'blob' }, ['name'])
 }

@@ -14,6 +14,8 @@ export interface Store {
   /** The SQL for each column type. Text sorts by its bytes, and integers have 64 bits. */
   readonly columnTypes: Readonly<Record<ColumnType, string>>
   readonly search: SearchIndex
+  /** By default, an exact scan. */
+  readonly vectors?: VectorIndex
   /** Makes the transaction `tx` the only one that holds `name`, until it ends. */
   lock(tx: Db, name: string): Promise<void>
   /** For backups. A store that cannot hold a view still while others write has none. */
@@ -23,7 +25,7 @@ export interface Store {
 
 /** Every table as it stood at one moment. It holds no writer up. */
 export interface Snapshot {
-  /** Without what the store derives for itself: its indexes, and the ids that it assigns. */
+  /** Without what the store derives for itself: its indexes, its vectors, and the ids that it assigns. */
   tables: readonly SnapshotTable[]
   close(): Promise<void>
 }
@@ -57,4 +59,18 @@ export interface IndexMatch {
   kind: string
   ref: string
   score: number
+}
+
+/** Finds the nearest rows of the table `search_vectors`. Every vector has length 1. */
+export interface VectorIndex {
+  /** Readies the table, which is empty, for vectors of this size. */
+  prepare(tx: Db, dimensions: number): Promise<void>
+  /** A vector as its column takes it. */
+  encode(vector: Float32Array): Uint8Array | string
+  /** The best matches first, scored by cosine. */
+  nearest(db: Db, query: VectorQuery): Promise<IndexMatch[]>
+}
+
+export interface VectorQuery extends Pick<IndexQuery, 'shelves' | 'prefix' | 'limit'> {
+  vector: Float32Array
 }

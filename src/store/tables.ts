@@ -99,6 +99,11 @@ export interface Tables {
     created_at: number
   }
   search_documents: { shelf: string; kind: string; ref: string; title: string; body: string }
+  /** Each document's opening as it was written, from which any model's vectors can be made. */
+  search_texts: { shelf: string; ref: string; kind: string; workspace_id: string; text: string; embedded: 0 | 1 }
+  search_vectors: { shelf: string; ref: string; seq: number; kind: string; vector: Uint8Array | string }
+  /** The one model that made the vectors. */
+  search_model: { name: string; dimensions: number; probe: Uint8Array }
 }
 
 export type Role = 'viewer' | 'member' | 'admin' | 'owner'

@@ -30,8 +30,8 @@ export async function openGateway(
   settings: LocalSettings,
   options: Pick<GatewayOptions, 'publicUrl' | 'allowedHosts' | 'auditDays'> = {},
 ): Promise<Gateway> {
-  const [{ createGateway }, { sqlite }, { builtIn, hosted }, { nodeMountHost }] = await Promise.all([
-    import('../../gateway.ts'),
+  const [{ createGateway, modelsFrom }, { sqlite }, { builtIn, hosted }, { nodeMountHost }] = await Promise.all([
+    import('../../index.ts'),
     import('../../store/sqlite/index.ts'),
     import('../resources.ts'),
     import('./mounts.ts'),
@@ -45,6 +45,7 @@ export async function openGateway(
   }
   const gateway = createGateway({
     ...options,
+    models: modelsFrom(process.env),
     resources: [...builtIn, ...hosted(nodeMountHost(settings.data)), ...own],
     store: sqlite(databasePath(settings)),
   })

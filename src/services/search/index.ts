@@ -1,10 +1,11 @@
 import { excerpt, invalid } from '../../errors.ts'
 import { sha256 } from '../../ids.ts'
 import type { Context } from '../../registry/context.ts'
-import type { Found } from '../../registry/resource.ts'
-import { batches, insertAll } from '../../store/queries.ts'
-import type { Db, Store } from '../../store/store.ts'
-import { readableKinds } from '../things.ts'
+import { batches } from '../../store/queries.ts'
+import type { Db, IndexMatch, Store } from '../../store/store.ts'
+import { readableKinds, type Shown, show, subjectOf } from '../things.ts'
+import { byKeywords, type Embeddings } from './embeddings.ts'
+import { EMBEDDED_CHARS } from './passages.ts'
 import { documentTerms, queryTerms } from './terms.ts'
 
 export interface SearchDocument {
@@ -27,8 +28,7 @@ export interface SearchQuery {
   limit: number
 }
 
-export interface SearchHit extends Found {
-  kind: string
+export interface SearchHit extends Shown {
   score: number
 }
 
@@ -42,7 +42,12 @@ export const INDEXED_CHARS = 1_000_000
 /** Keeps a row within what a Durable Object and a PostgreSQL `tsvector` can hold. */
 const STORED_TERMS_BYTES = 600_000
 const QUERY_TERMS = 64
+const QUERY_CHARS = 10_000
 const CANDIDATES = 2000
+const DOCUMENTS_PER_INSERT = 16
+const FUSION_DAMPING = 60
+
+type Shelved = 'search_documents' | 'search_texts' | 'search_vectors'
 
 /** One term that stands for a kind of thing in a workspace. */
 const shelfOf = (workspaceId: string, kind: string): string => `s${sha256(`${workspaceId} ${kind}`).slice(0, 20)}`
@@ -55,61 +60,123 @@ function stored(text: string): string {
   return cut.slice(0, cut.lastIndexOf(' '))
 }
 
+const opening = ({ title, body }: SearchDocument): string =>
+  `${title}\n${body.slice(0, EMBEDDED_CHARS)}`.replaceAll('\0', ' ').trim().toWellFormed()
+
 export async function unindex(tx: Db, workspaceId: string, kind: string, refs: readonly string[]): Promise<void> {
-  const shelf = shelfOf(workspaceId, kind)
+  for (const table of ['search_documents', 'search_texts', 'search_vectors'] as const) {
+    await drop(tx, table, shelfOf(workspaceId, kind), refs)
+  }
+}
+
+async function drop(tx: Db, table: Shelved, shelf: string, refs: readonly string[]): Promise<void> {
   for (const batch of batches(refs)) {
-    await tx.deleteFrom('search_documents').where('shelf', '=', shelf).where('ref', 'in', batch).execute()
+    await tx.deleteFrom(table).where('shelf', '=', shelf).where('ref', 'in', batch).execute()
   }
 }
 
 export async function index(tx: Db, workspaceId: string, documents: readonly SearchDocument[]): Promise<void> {
   for (const kind of new Set(documents.map((document) => document.kind))) {
     const shelf = shelfOf(workspaceId, kind)
-    const rows = documents
-      .filter((document) => document.kind === kind)
-      .map(({ ref, title, body }) => ({ shelf, kind, ref, title: stored(title), body: stored(body) }))
-    await unindex(
-      tx,
-      workspaceId,
-      kind,
-      rows.map(({ ref }) => ref),
-    )
-    await insertAll(tx, 'search_documents', rows)
+    const latest = new Map(documents.filter((one) => one.kind === kind).map((one) => [one.ref, one]))
+    await drop(tx, 'search_documents', shelf, [...latest.keys()])
+    for (const batch of batches([...latest.values()], DOCUMENTS_PER_INSERT)) {
+      const terms = batch.map(({ ref, title, body }) => ({
+        shelf,
+        kind,
+        ref,
+        title: stored(title),
+        body: stored(body),
+      }))
+      await tx.insertInto('search_documents').values(terms).execute()
+      await tx
+        .insertInto('search_texts')
+        .values(
+          batch.map((one) => ({
+            shelf,
+            kind,
+            ref: one.ref,
+            workspace_id: workspaceId,
+            text: opening(one),
+            embedded: 0 as const,
+          })),
+        )
+        .onConflict((clash) =>
+          clash
+            .columns(['shelf', 'ref'])
+            .doUpdateSet(({ ref }) => ({ text: ref('excluded.text'), embedded: 0 }))
+            .whereRef('search_texts.text', '!=', 'excluded.text'),
+        )
+        .execute()
+    }
   }
 }
 
-export async function search(store: Store, context: Context, query: SearchQuery): Promise<SearchHit[]> {
+function shelvesFor(context: Context, query: SearchQuery): string[] {
   const readable = readableKinds(context)
   const kinds = query.kinds ?? [...readable.keys()]
   const unknown = kinds.find((kind) => !readable.has(kind))
   if (unknown !== undefined) {
     throw invalid(`this key cannot search ${excerpt(unknown)}`, `It can search: ${[...readable.keys()].join(', ')}.`)
   }
-  const terms = queryTerms(query.text.slice(0, 10_000)).slice(0, QUERY_TERMS)
-  if (terms.length === 0 || kinds.length === 0) return []
+  return kinds.map((kind) => shelfOf(context.workspace.id, kind))
+}
 
-  const shelves = kinds.map((kind) => shelfOf(context.workspace.id, kind))
-  const matches = await store.search.query(context.db, {
+async function byWords(store: Store, context: Context, query: SearchQuery): Promise<IndexMatch[]> {
+  const shelves = shelvesFor(context, query)
+  const terms = queryTerms(query.text.slice(0, QUERY_CHARS)).slice(0, QUERY_TERMS)
+  if (terms.length === 0 || shelves.length === 0) return []
+  return store.search.query(context.db, {
     shelves,
     prefix: query.prefix,
     terms,
     match: query.match ?? 'all',
     limit: CANDIDATES,
   })
-  const hits: SearchHit[] = []
-  // Some matches may be hidden from this caller, so they are shown a batch at a time until the page is full.
-  for (const batch of batches(matches, Math.min(query.limit, 90))) {
-    if (hits.length >= query.limit) break
-    for (const kind of new Set(batch.map((match) => match.kind))) {
-      const scores = new Map(batch.filter((match) => match.kind === kind).map(({ ref, score }) => [ref, score]))
-      const shown = (await readable.get(kind)?.show([...scores.keys()], query.text, context)) ?? []
-      hits.push(...shown.map((found) => ({ kind, ...found, score: scores.get(found.ref) ?? 0 })))
-    }
-  }
-  return hits.sort((a, b) => b.score - a.score).slice(0, query.limit)
 }
 
-export async function similar(store: Store, context: Context, query: SearchQuery): Promise<Similar> {
-  const hits = await search(store, context, { match: 'any', ...query })
-  return { hits, fallback: 'Ranked by keywords: no embedding model is configured.' }
+/** Some matches may be hidden from this caller, so they are shown a batch at a time until the page is full. */
+async function pageOf(context: Context, matches: readonly IndexMatch[], query: SearchQuery): Promise<SearchHit[]> {
+  const hits: SearchHit[] = []
+  for (const batch of batches(matches, Math.min(query.limit, 90))) {
+    if (hits.length >= query.limit) break
+    const shown = await show(context, batch, query.text)
+    for (const match of batch) {
+      const found = shown.get(subjectOf(match))
+      if (found) hits.push({ ...found, score: match.score })
+    }
+  }
+  return hits.slice(0, query.limit)
+}
+
+export async function search(store: Store, context: Context, query: SearchQuery): Promise<SearchHit[]> {
+  return pageOf(context, await byWords(store, context, query), query)
+}
+
+/** Reciprocal rank fusion, which needs no common scale of scores. */
+function fuse(...rankings: (readonly IndexMatch[])[]): IndexMatch[] {
+  const fused = new Map<string, IndexMatch>()
+  for (const ranking of rankings) {
+    for (const [rank, match] of ranking.entries()) {
+      const subject = subjectOf(match)
+      fused.set(subject, { ...match, score: (fused.get(subject)?.score ?? 0) + 1 / (FUSION_DAMPING + rank) })
+    }
+  }
+  return [...fused.values()].sort((a, b) => b.score - a.score)
+}
+
+export async function similar(
+  store: Store,
+  context: Context,
+  query: SearchQuery,
+  embeddings?: Embeddings,
+): Promise<Similar> {
+  const words = await byWords(store, context, { ...query, match: query.match ?? 'any' })
+  const shelves = shelvesFor(context, query)
+  const text = query.text.trim().slice(0, QUERY_CHARS)
+  if (!text || shelves.length === 0) return { hits: [], fallback: null }
+  const { matches, fallback } =
+    (await embeddings?.nearest(context, text, { shelves, prefix: query.prefix })) ??
+    byKeywords('no embedding model is configured')
+  return { hits: await pageOf(context, fuse(matches, words), query), fallback }
 }

@@ -6,6 +6,7 @@ import { PostgresDriver } from './driver.ts'
 import { termIndex } from './search.ts'
 import { Server } from './server.ts'
 import { openSnapshot } from './snapshot.ts'
+import { pgvector } from './vectors.ts'
 
 export interface PostgresOptions {
   /** The most connections that this node opens. By default 20. */
@@ -32,6 +33,7 @@ export function postgres(url: string, { connections = 20 }: PostgresOptions = {}
     db,
     columnTypes: { text: 'text collate "C"', integer: 'bigint', real: 'double precision', blob: 'bytea' },
     search: termIndex,
+    vectors: pgvector,
     async lock(tx, name) {
       await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx)
     },

@@ -8,6 +8,7 @@ const TABLES = `
     bool_or(atttypid = 'bytea'::regtype) as wide
   from pg_class join pg_attribute on attrelid = pg_class.oid
   where relnamespace = (select oid from pg_namespace where nspname = current_schema()) and relkind = 'r'
+    and relname not in ('search_vectors', 'search_model')
     and attnum > 0 and not attisdropped and attidentity = '' and attgenerated = ''
     and not exists (select from pg_depend where objid = pg_class.oid and deptype = 'e')
   group by relname order by relname`

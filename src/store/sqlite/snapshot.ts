@@ -7,6 +7,7 @@ const COLUMNS = `
   select t.name as name, json_group_array(c.name) as columns
   from pragma_table_list t, pragma_table_info(t.name) c
   where t.schema = 'main' and t.type = 'table' and t.name not glob 'sqlite_*'
+    and t.name not in ('search_vectors', 'search_model')
     and (t.name, c.name) != ('search_documents', 'id')
   group by t.name order by t.name`
 
