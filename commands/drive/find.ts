@@ -1,4 +1,17 @@
-import { command, excerpt, invalid, isoTimeOrNull, offsetOf, page, pageOf, paging, slicePage, z } from 'verbgate'
+import {
+  type Context,
+  command,
+  excerpt,
+  type Found,
+  invalid,
+  isoTimeOrNull,
+  offsetOf,
+  page,
+  pageOf,
+  paging,
+  slicePage,
+  z,
+} from 'verbgate'
 import { globField, matcherOf } from './globs.ts'
 import { KIND } from './indexing.ts'
 import { inLibrary, searchLibrary, treeOf } from './library.ts'
@@ -73,6 +86,29 @@ export const glob = command({
     ),
 })
 
+const folder = scopePath.describe('A folder; by default the whole drive')
+const passages = pageOf(z.object({ path: z.string(), snippet: z.string() }))
+
+interface Sought {
+  query: string
+  path: string
+  limit: number
+  cursor?: string
+}
+
+async function queryOf({ query, path, limit, cursor }: Sought, context: Context) {
+  if (isFile(await requireEntry(treeOf(context), path))) {
+    throw invalid(`${excerpt(path)} is a file`, 'Give a folder, or search inside the file with "drive grep".')
+  }
+  return { text: query, kinds: [KIND], prefix: path && `${path}/`, limit: offsetOf(cursor) + limit + 1 }
+}
+
+const passagesOf = (hits: readonly Found[], prefix: string, input: Sought): z.infer<typeof passages> =>
+  slicePage(
+    hits.filter(({ ref }) => ref.startsWith(prefix)).map(({ ref, snippet = '' }) => ({ path: ref, snippet })),
+    input,
+  )
+
 export const textSearch = command({
   verb: 'text-search',
   aliases: ['search'],
@@ -81,25 +117,36 @@ export const textSearch = command({
   effect: 'read',
   input: z.object({
     query: z.string().min(1).describe('Plain words, in any order'),
-    path: scopePath.describe('A folder; by default the whole drive'),
+    path: folder,
     match: z.enum(['all', 'any']).default('all').describe('How many of the words a file needs'),
     ...paging(10),
   }),
   positional: ['query'],
-  output: pageOf(z.object({ path: z.string(), snippet: z.string() })),
+  output: passages,
   examples: ["drive text-search 'token refresh'"],
-  async run({ query, path, match, ...paged }, context) {
-    if (isFile(await requireEntry(treeOf(context), path))) {
-      throw invalid(`${excerpt(path)} is a file`, 'Give a folder, or search inside the file with "drive grep".')
-    }
-    const prefix = path && `${path}/`
-    const limit = offsetOf(paged.cursor) + paged.limit + 1
+  async run({ match, ...input }, context) {
+    const query = await queryOf(input, context)
     const hits = inLibrary(context)
-      ? searchLibrary(context, query, match).filter(({ ref }) => ref.startsWith(prefix))
-      : await context.search({ text: query, kinds: [KIND], prefix, match, limit })
-    return slicePage(
-      hits.map(({ ref, snippet = '' }) => ({ path: ref, snippet })),
-      paged,
-    )
+      ? searchLibrary(context, query.text, match)
+      : await context.search({ ...query, match })
+    return passagesOf(hits, query.prefix, input)
+  },
+})
+
+export const semanticSearch = command({
+  verb: 'semantic-search',
+  summary: 'Find files by meaning as well as by words, best first',
+  details: 'Meaning takes an embedding model, and covers the first 32,000 characters of a file.',
+  effect: 'read',
+  input: z.object({ query: z.string().min(1).describe('A question or a description'), path: folder, ...paging(10) }),
+  positional: ['query'],
+  output: passages.extend({ fallback: z.string().nullable().describe('Why it ranked by keywords, if it did') }),
+  examples: ["drive semantic-search 'how do users sign in'"],
+  async run(input, context) {
+    const query = await queryOf(input, context)
+    const { hits, fallback } = inLibrary(context)
+      ? { hits: searchLibrary(context, query.text, 'any'), fallback: 'Ranked by keywords: the library has no vectors.' }
+      : await context.similar(query)
+    return { ...passagesOf(hits, query.prefix, input), fallback }
   },
 })

@@ -1,6 +1,6 @@
 import { type Resource, resource } from 'verbgate'
 import { append, edit } from './edit.ts'
-import { glob, list, textSearch } from './find.ts'
+import { glob, list, semanticSearch, textSearch } from './find.ts'
 import { grep } from './grep.ts'
 import { fileKind, KIND, work } from './indexing.ts'
 import { createFolder, move, rename } from './organize.ts'
@@ -20,7 +20,7 @@ export const drive: Resource = resource({
     ...[list, read, write, create, edit, append],
     ...[rename, move, copy, createFolder],
     ...[remove, trash, restore, purge],
-    ...[grep, glob, textSearch],
+    ...[grep, glob, textSearch, semanticSearch],
     ...[versions, version, restoreVersion],
   ],
   migrations,

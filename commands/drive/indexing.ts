@@ -1,5 +1,6 @@
 import { type Kind, type Resource, snippet, type Tx } from 'verbgate'
 import { loadHeads, runsOf } from './bodies.ts'
+import { normalize } from './paths.ts'
 import { type Item, isFile, selectEntries, storedTree } from './tree.ts'
 
 export const KIND = 'file'
@@ -53,5 +54,10 @@ export const fileKind: Kind = {
       found.push(...files.map((file) => ({ ref: file.path, snippet: snippet(textOf(file), query) })))
     }
     return found
+  },
+  async resolve(typed, { db, workspace }) {
+    const path = normalize(typed)
+    const entry = await selectEntries(db, workspace.id).where('path', '=', path).executeTakeFirst()
+    return entry && isFile(entry) ? path : undefined
   },
 }

@@ -14,6 +14,7 @@ import {
   slicePage,
   z,
 } from 'verbgate'
+import { brief } from './brief.ts'
 import { memberCommands } from './members.ts'
 import playbook from './playbook.md'
 
@@ -58,12 +59,10 @@ const search = command({
       kinds: input.kind,
       limit: offsetOf(input.cursor) + input.limit + 1,
     })
-    const all = hits.map(({ kind, ref, id = ref, title, snippet }) => ({
-      kind,
-      id,
-      title: title === id ? undefined : title,
-      snippet,
-    }))
+    const all = hits.map(({ kind, id: qualified, title, snippet }) => {
+      const id = qualified.startsWith(`${kind}:`) ? qualified.slice(kind.length + 1) : qualified
+      return { kind, id, title: title === id ? undefined : title, snippet }
+    })
     return slicePage(all, input)
   },
 })
@@ -167,5 +166,5 @@ export const workspace: Resource = resource({
   summary: 'Where work lives, and who shares it',
   scope: { read: 'any', write: 'workspaces' },
   playbook,
-  commands: [list, search, create, edit, ...members, whoami],
+  commands: [brief, list, search, create, edit, ...members, whoami],
 })

@@ -2,6 +2,9 @@ import { audit } from 'verbgate/resources/audit'
 import { drive } from 'verbgate/resources/drive'
 import { job } from 'verbgate/resources/job'
 import { key } from 'verbgate/resources/key'
+import { link } from 'verbgate/resources/link'
+import { memory } from 'verbgate/resources/memory'
+import { mention } from 'verbgate/resources/mention'
 import { type MountHost, mount } from 'verbgate/resources/mount'
 import { org } from 'verbgate/resources/org'
 import { user } from 'verbgate/resources/user'
@@ -10,7 +13,7 @@ import { workspace } from 'verbgate/resources/workspace'
 import type { Resource } from '../registry/resource.ts'
 
 /** The resources that every host serves, in the order in which `help` lists them. */
-export const builtIn: readonly Resource[] = [drive, workspace, org, user, key, job, audit]
+export const builtIn: readonly Resource[] = [drive, link, mention, memory, workspace, org, user, key, job, audit]
 
 /** Those that also need something of their host: a master key, a way out, and perhaps processes. */
 export const hosted = (host: MountHost): Resource[] => [mount(host), utility(host)]
