@@ -3,6 +3,7 @@ import { addVerb, LOAD, loadWork } from './add.ts'
 import { editVerb, refreshVerb, removeVerb } from './change.ts'
 import { contentVerbs } from './content.ts'
 import type { MountHost } from './host.ts'
+import { importVerb, matchVerb, originsTable } from './import/index.ts'
 import { inspectVerbs } from './inspect.ts'
 import { Mounts } from './mounts.ts'
 import playbook from './playbook.md'
@@ -20,7 +21,7 @@ export function mount(host: MountHost): Resource {
     summary: 'Add MCP servers and OpenAPI services as commands',
     scope: 'mounts',
     playbook,
-    migrations,
+    migrations: [...migrations, originsTable],
     unavailable: host.vault.unavailable,
     commands: [
       addVerb(mounts),
@@ -29,6 +30,8 @@ export function mount(host: MountHost): Resource {
       editVerb(mounts),
       refreshVerb(mounts),
       removeVerb(mounts),
+      importVerb(host.vault),
+      matchVerb(host.vault),
     ],
     work: { [LOAD]: loadWork(mounts) },
     async provide(workspace, { db }) {

@@ -6,7 +6,16 @@ import { secretDelete, secretList, secretSet, wait } from './verbs.ts'
 
 export { isReachable, parseRanges } from './address.ts'
 export { type AddressCheck, type Dial, type Fetch, Network, type NetworkSettings } from './network.ts'
-export { fillSecrets, masker, readSecrets, type Secret, secretName, secretsIn, setSecret } from './secrets.ts'
+export {
+  deleteSecret,
+  fillSecrets,
+  masker,
+  readSecrets,
+  type Secret,
+  secretName,
+  secretsIn,
+  setSecret,
+} from './secrets.ts'
 export { Vault } from './vault.ts'
 
 export const utility = ({ vault }: { vault: Vault }): Resource =>

@@ -70,6 +70,19 @@ export async function setSecret(tx: Tx, vault: Vault, { name, value, actorId = '
   await tx.catalogChanged()
 }
 
+/** Gives whether there was such a secret. */
+export async function deleteSecret(tx: Tx, { name, actorId = '' }: Omit<Secret, 'value'>): Promise<boolean> {
+  const row = await tx.db
+    .deleteFrom('secrets')
+    .where('workspace_id', '=', tx.workspaceId)
+    .where('name', '=', name)
+    .where('actor_id', '=', actorId)
+    .returning('name')
+    .executeTakeFirst()
+  await tx.catalogChanged()
+  return row !== undefined
+}
+
 export interface Wanted {
   workspaceId: string
   names: readonly string[]

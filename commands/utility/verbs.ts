@@ -15,7 +15,7 @@ import {
   slicePage,
   z,
 } from 'verbgate'
-import { secretName, setSecret } from './secrets.ts'
+import { deleteSecret, secretName, setSecret } from './secrets.ts'
 import type { Vault } from './vault.ts'
 
 const whose = {
@@ -121,17 +121,9 @@ export const secretDelete = command({
   async run(input, context) {
     const actorId = await ownerOf(input, context)
     return context.write(async (tx) => {
-      const row = await tx.db
-        .deleteFrom('secrets')
-        .where('workspace_id', '=', tx.workspaceId)
-        .where('name', '=', input.name)
-        .where('actor_id', '=', actorId)
-        .returning('name')
-        .executeTakeFirst()
-      if (!row)
+      if (!(await deleteSecret(tx, { name: input.name, actorId })))
         throw notFound(`there is no secret ${input.name}`, '"utility secret-list" shows them, and whose they are.')
-      await tx.catalogChanged()
-      return { deleted: row.name }
+      return { deleted: input.name }
     })
   },
 })

@@ -1,0 +1,114 @@
+import { describe, expect, test } from 'vitest'
+import { server } from '../clients/support.ts'
+import { startGateway } from '../support/gateway.ts'
+
+async function start() {
+  const gw = await startGateway()
+  const stdin = (mcpServers: object, origin = 'mcp.json') => JSON.stringify({ origin, mcpServers })
+  return {
+    gw,
+    stdin,
+    /** The report's rows, by server. */
+    async imported(mcpServers: object, { origin = 'mcp.json', flags = '' } = {}) {
+      const { items } = await gw.json(`mount import --content - ${flags}`, { stdin: stdin(mcpServers, origin) })
+      return Object.fromEntries(items.map((item) => [item.server, item]))
+    },
+    started: async (mount: string) => JSON.parse([...(await gw.ok(`${mount} started`))].reverse().join('')),
+    names: async (line: string) => (await gw.json(line)).items.map(({ name }) => name),
+  }
+}
+
+describe('mount import', () => {
+  test('makes secrets of credentials, and the server still gets them as they were', async () => {
+    const { gw, imported, started, names } = await start()
+    const env = { API_TOKEN: 'first-secret $&', SIGNING_KEY: 'line one\nline two\n', REGION: 'eu', EMPTY: '' }
+    const args = ['--password', 'second-secret', 'postgres://me:third-secret@db/app', '-', '--json']
+    const { crm } = await imported({ crm: server(env, ...args) })
+    expect(crm).toMatchObject({ status: 'added', mount: 'crm', verbs: 2 })
+    expect(await names('utility secret-list')).toEqual(crm.secrets.toSorted())
+    expect(crm.secrets).toHaveLength(4)
+    expect(await started('crm')).toMatchObject({ env, args })
+    expect(JSON.stringify([crm, await gw.ok('audit list --json')])).not.toContain('-secret')
+    expect((await imported({ crm: server(env, ...args) })).crm.status).toBe('unchanged')
+  })
+
+  test('renames what collides, and overwrites no mount and no secret', async () => {
+    const { gw, imported, started } = await start()
+    await gw.ok('utility secret-set CRM_TOKEN --value mine')
+    await imported({ crm: server({ TOKEN: 'one' }) })
+    const rows = await imported(
+      { crm: server({ TOKEN: 'two' }), drive: server({}, 'd'), 'io.acme/My_GitHub': server({}, 'g'), 数据: server() },
+      { origin: 'other.json' },
+    )
+    expect(Object.values(rows).map(({ mount }) => mount)).toEqual(['crm-2', 'drive-mcp', 'my-github', 'server'])
+    expect(rows.drive.note).toBe('renamed, as drive is a built-in name')
+    expect([(await started('crm')).env.TOKEN, (await started('crm-2')).env.TOKEN]).toEqual(['one', 'two'])
+    expect((await gw.json('mount status crm')).secrets).toEqual(['CRM_TOKEN_2'])
+  })
+
+  test('mounts a server once, however many configs list it', async () => {
+    const { imported, names } = await start()
+    expect(await imported({ a: server(), b: server() })).toMatchObject({ b: { status: 'unchanged', mount: 'a' } })
+    expect(await imported({ c: server() }, { origin: 'other.json' })).toMatchObject({ c: { mount: 'a' } })
+    expect(await names('mount list')).toEqual(['a'])
+  })
+
+  test('follows a changed entry, and keeps the old settings if the new ones fail', async () => {
+    const { imported, started, names } = await start()
+    await imported({ crm: server({ TOKEN: 'old-token', GONE: 'x' }, 'a') })
+    expect((await imported({ crm: server({ TOKEN: 'new-token' }) })).crm.status).toBe('updated')
+    expect((await imported({ crm: server({ TOKEN: 'refused-token' }), b: server() })).crm.status).toBe('failed')
+    const { env, args } = await started('crm')
+    expect([env.TOKEN, env.GONE, args]).toEqual(['new-token', undefined, []])
+    expect(await names('utility secret-list')).toEqual(['CRM_TOKEN'])
+  })
+
+  test('goes on past a bad server, which leaves nothing behind', async () => {
+    const { imported, names } = await start()
+    const rows = await imported({
+      missing: { command: 'no-such-program', env: { TOKEN: 'unused-token' } },
+      odd: { command: 7 },
+      socket: { url: 'unix:///no/such.sock' },
+      off: { ...server({}, 'off'), disabled: true },
+      gate: { command: 'npx', args: ['verbgate@1', 'mcp'] },
+      good: server(),
+    })
+    expect(
+      Object.values(rows)
+        .map(({ status }) => status)
+        .join(' '),
+    ).toBe('failed failed failed skipped skipped added')
+    expect([await names('mount list'), await names('utility secret-list')]).toEqual([['good'], []])
+  })
+
+  test('fails if no server could be mounted', async () => {
+    const { gw, stdin } = await start()
+    const error = await gw.fail('mount import --content -', { stdin: stdin({ a: { command: 'no-such-program' } }) })
+    expect(error).toMatchObject({ code: 'upstream_error', hint: expect.stringContaining('no-such-program') })
+  })
+
+  test('hides the tools that the client had switched off', async () => {
+    const { gw, imported } = await start()
+    await imported({
+      a: { ...server(), disabledTools: ['drop_all', 'gone'] },
+      b: { ...server({}, 'b'), enabledTools: ['started'] },
+    })
+    for (const mount of ['a', 'b']) expect((await gw.fail(`${mount} drop-all`)).message).toContain('no verb')
+  })
+
+  test('--dry-run changes nothing', async () => {
+    const { imported, names } = await start()
+    const { crm } = await imported({ crm: server({ TOKEN: 't' }) }, { flags: '--dry-run' })
+    expect(crm).toMatchObject({ status: 'added', secrets: ['CRM_TOKEN'] })
+    expect([await names('mount list'), await names('utility secret-list')]).toEqual([[], []])
+  })
+
+  test('gives a key no right that it lacks', async () => {
+    const { gw, stdin } = await start()
+    const call = { stdin: stdin({ crm: server() }) }
+    expect((await gw.fail('mount import --content -', { ...call, key: gw.agentKey })).code).toBe('forbidden')
+    expect((await gw.fail('mount match --fingerprint 00', { key: gw.agentKey })).code).toBe('forbidden')
+    const key = await gw.key('--scope mounts:write --scope secrets:write')
+    expect((await gw.fail('mount import --content -', { ...call, key })).hint).toContain('needs the scope admin')
+  })
+})
