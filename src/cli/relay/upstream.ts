@@ -6,6 +6,8 @@ export interface Post {
   headers: Record<string, string>
   body: Uint8Array
   signal: AbortSignal
+  /** By default the agent's. */
+  key?: string
 }
 
 /** Where the relay's messages go: to the server, or to a gateway in this process when the data is on this machine. */
@@ -39,6 +41,11 @@ export class Upstream {
     }
   }
 
+  /** On a new installation, makes the first user and the profile. */
+  async ready(): Promise<void> {
+    if (!settingsOf(this.#app).url) await this.#open()
+  }
+
   async close(): Promise<void> {
     await (await this.#local?.catch(() => undefined))?.close()
   }
@@ -59,7 +66,7 @@ export class Upstream {
       ...request.headers,
       'content-type': 'application/json',
       accept: 'application/json, text/event-stream',
-      authorization: `Bearer ${keyOf(this.#app, false, settings)}`,
+      authorization: `Bearer ${request.key ?? keyOf(this.#app, false, settings)}`,
       ...(settings.workspace && { 'verbgate-workspace': settings.workspace }),
     }
     return { ...request, headers }

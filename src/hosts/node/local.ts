@@ -4,6 +4,7 @@ import { envValues } from '../../cli/command.ts'
 import { note } from '../../cli/output.ts'
 import { readProfile } from '../../cli/profile.ts'
 import { conflict } from '../../errors.ts'
+import { importInBackground, readClientConfigs } from './import.ts'
 import { ownsProfile, remember } from './keys.ts'
 import { GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
 
@@ -20,6 +21,8 @@ export async function openLocal(app: App): Promise<LocalGateway> {
       `Set ${variable(app, 'home')} to another folder, for a profile of its own.`,
     )
   }
+  // What an earlier "serve --config" mounted is in the data already.
+  const servers = await readClientConfigs(settingsFrom(app, given))
   const gateway = await openGateway(settings)
   const first = await gateway.setUp({ adminKey: fromEnv(app, 'admin-key') })
   if (first) {
@@ -29,5 +32,6 @@ export async function openLocal(app: App): Promise<LocalGateway> {
   }
   // Clients often start two copies at once, and the one that made the keys may not have saved them yet.
   for (let poll = 0; poll < RIVAL_POLLS && !readProfile(app).local; poll++) await sleep(100)
+  importInBackground(servers, { app, gateway, settings, adminKey: first?.adminKey, say: note })
   return gateway
 }

@@ -6,6 +6,7 @@ import type { LocalSettings } from '../../cli/profile.ts'
 import { invalid } from '../../errors.ts'
 import type { Gateway, GatewayOptions } from '../../gateway.ts'
 import { loadResources } from './config.ts'
+import { isClientConfig } from './import.ts'
 
 /** The flags that say which gateway to open. */
 export const GATEWAY_FLAGS = {
@@ -14,7 +15,7 @@ export const GATEWAY_FLAGS = {
     value: 'FILE',
     env: true,
     repeats: true,
-    summary: 'A JavaScript module that exports resources of your own',
+    summary: "An MCP client's config to mount (.json, .toml), or a JavaScript module of your own resources",
   },
 } as const
 
@@ -36,7 +37,8 @@ export async function openGateway(
     import('../resources.ts'),
     import('./mounts.ts'),
   ])
-  const own = (await Promise.all((settings.config ?? []).map(loadResources))).flat()
+  const modules = (settings.config ?? []).filter((path) => !isClientConfig(path))
+  const own = (await Promise.all(modules.map(loadResources))).flat()
   try {
     mkdirSync(settings.data, { recursive: true, mode: 0o700 })
   } catch (error) {

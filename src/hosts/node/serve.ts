@@ -1,4 +1,5 @@
 import type { AddressInfo } from 'node:net'
+import type { FirstKeys } from '../../access/bootstrap.ts'
 import { type App, fromEnv } from '../../cli/app.ts'
 import { localCommand } from '../../cli/command.ts'
 import { print } from '../../cli/output.ts'
@@ -6,6 +7,7 @@ import { type LocalSettings, profilePath, readProfile } from '../../cli/profile.
 import { serverUrl } from '../../cli/target.ts'
 import { excerpt, invalid } from '../../errors.ts'
 import type { Gateway } from '../../gateway.ts'
+import { importInBackground, readClientConfigs } from './import.ts'
 import { remember } from './keys.ts'
 import { Listener } from './listener.ts'
 import { GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
@@ -26,6 +28,7 @@ export const serve = localCommand({
     const port = wholeNumber('port', flags.port, 0, 65_535) ?? 7420
     const auditDays = wholeNumber('audit-days', flags['audit-days'], 1, 36_500)
     const publicUrl = flags['public-url'] && serverUrl(flags['public-url'])
+    const servers = await readClientConfigs(settings)
 
     const listener = new Listener()
     const address = await listener.listen(port, flags.host ?? '127.0.0.1')
@@ -34,10 +37,12 @@ export const serve = localCommand({
     try {
       const url = urlOf(address)
       gateway = await openGateway(settings, { publicUrl, auditDays, allowedHosts: hostsOf(address) })
-      const welcome = await setUp(app, gateway, settings, url, publicUrl)
+      const first = await gateway.setUp({ adminKey: fromEnv(app, 'admin-key') })
+      const welcome = greet(app, first, settings, url, publicUrl)
       const { getRequestListener } = await import('@hono/node-server')
       listener.answerWith(getRequestListener(gateway.fetch))
       await print(`Verbgate ${app.version} is listening on ${url}, with its data in ${settings.data}`, ...welcome)
+      importInBackground(servers, { app, gateway, settings, adminKey: first?.adminKey, say: print })
       await stopped
       await listener.drain()
     } finally {
@@ -68,16 +73,9 @@ function hostsOf(address: AddressInfo): string[] | undefined {
 /** Settles on the first SIGTERM or SIGINT. Later ones are ignored, since npm repeats the terminal's Ctrl-C. */
 const stopSignal = (): Promise<unknown> => new Promise((stop) => process.on('SIGTERM', stop).on('SIGINT', stop))
 
-/** Makes the first user if there is none, keeps the profile current, and says how to connect. */
-async function setUp(
-  app: App,
-  gateway: Gateway,
-  local: LocalSettings,
-  url: string,
-  publicUrl = url,
-): Promise<string[]> {
+/** Keeps the profile current, and says how to connect. */
+function greet(app: App, first: FirstKeys | undefined, local: LocalSettings, url: string, publicUrl = url): string[] {
   const adminKey = fromEnv(app, 'admin-key')
-  const first = await gateway.setUp({ adminKey })
   if (!first) {
     if (hasLocalProfile(app)) remember(app, local, { url })
     return [`MCP clients connect to ${publicUrl}/mcp with a key, or run "${app.name} mcp".`]

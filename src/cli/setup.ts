@@ -1,0 +1,55 @@
+import { CommandError } from '../errors.ts'
+import type { App } from './app.ts'
+import { failureOf, type Incoming, textOf } from './http.ts'
+import { Upstream } from './relay/upstream.ts'
+import { keyOf, settingsOf } from './target.ts'
+
+export interface Call {
+  stdin?: string
+  key?: string
+}
+
+/** Runs the commands that set a gateway up. Like `mcp`, it needs no server where the data is on this machine. */
+export class Setup {
+  readonly workspace: string | undefined
+  readonly #upstream: Upstream
+  readonly #key: string
+
+  private constructor(upstream: Upstream, key: string, workspace: string | undefined) {
+    this.#upstream = upstream
+    this.#key = key
+    this.workspace = workspace
+  }
+
+  static async use<T>(
+    app: App,
+    { asMe, workspace }: { asMe: boolean; workspace?: string },
+    work: (setup: Setup) => Promise<T>,
+  ): Promise<T> {
+    const upstream = new Upstream(app, '/api/run')
+    try {
+      await upstream.ready()
+      return await work(new Setup(upstream, keyOf(app, asMe), workspace ?? settingsOf(app).workspace))
+    } finally {
+      await upstream.close()
+    }
+  }
+
+  async run(argv: readonly string[], { stdin, key = this.#key }: Call = {}): Promise<Incoming> {
+    const body = Buffer.from(JSON.stringify({ argv, stdin, workspace: this.workspace }))
+    const response = await this.#upstream.post({ headers: {}, body, signal: new AbortController().signal, key })
+    if (response.status !== 200) throw failureOf(response, await textOf(response))
+    return response
+  }
+
+  async json<Result>(argv: readonly string[], call?: Call): Promise<Result> {
+    return JSON.parse(await textOf(await this.run([...argv, '--json'], call)))
+  }
+
+  /** For a destructive command that the user has already asked for. */
+  async throughGate(argv: readonly string[]): Promise<void> {
+    await this.json(argv).catch((error: unknown) =>
+      CommandError.is(error) && error.code === 'instructions_required' ? this.json(argv) : Promise.reject(error),
+    )
+  }
+}
