@@ -111,7 +111,10 @@ export function storeSuite(kind, open) {
       for await (const { name } of tables.get('things').rows()) names.push(name)
       await snapshot.close()
       expect(names).toEqual(['before'])
-      expect([...tables.keys()].filter((name) => name.startsWith('search_'))).toEqual(['search_documents'])
+      expect([...tables.keys()].filter((name) => name.startsWith('search_'))).toEqual([
+        'search_documents',
+        'search_texts',
+      ])
       expect(tables.get('search_documents').columns).toEqual(['shelf', 'kind', 'ref', 'title', 'body'])
     })
   })
