@@ -1,6 +1,6 @@
 import { conflict, type Link, type Tx } from 'verbgate'
 import { type Edge, Graph } from './graph.ts'
-import { allTasks, idOf, inBatches, loadTasks, refsOf, thingOf } from './records.ts'
+import { allTasks, idOf, inBatches, loadTasks, parentsOf, refsOf, thingOf } from './records.ts'
 import type { Scope } from './scope.ts'
 import type { Task } from './tables.ts'
 
@@ -42,13 +42,10 @@ async function downstream(scope: Scope, refs: readonly string[]): Promise<Graph<
     const outgoing = await edgesAt(scope, 'from', refsOf(ending))
     edges.push(outgoing)
     const dependants = outgoing.map(({ to }) => to).filter((ref) => !started.has(ref))
-    const parents = ending.filter(({ parent, plan }) => parent !== plan && !nodes.has(parent))
+    const parents = ending.flatMap(parentsOf).filter((ref) => !nodes.has(ref))
     const children = await load('parent', refsOf(starting.filter(({ leaf }) => !leaf)))
     starting = [...children, ...(await load('ref', dependants))]
-    ending = await load(
-      'ref',
-      parents.map(({ parent }) => parent),
-    )
+    ending = await load('ref', parents)
   }
   return new Graph([...nodes.values()], edges.flat())
 }

@@ -12,6 +12,7 @@ import {
   items,
   loadTasks,
   log,
+  parentsOf,
   patch,
   refsOf,
   some,
@@ -114,7 +115,7 @@ export async function reconcile(tx: Tx, { tasks = [], blockers = [], parents = [
     }
     tasks = []
     blockers = refsOf(closed)
-    parents = closed.flatMap(({ parent, plan }) => (parent === plan ? [] : parent))
+    parents = closed.flatMap(parentsOf)
   }
   return effects
 }

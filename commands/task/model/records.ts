@@ -19,6 +19,10 @@ export const idOf = ({ plan, ref }: Pick<Task, 'plan' | 'ref'>): string => `${pl
 export const thingOf = (ref: string) => ({ kind: 'task', ref })
 export const refsOf = (tasks: readonly Pick<Task, 'ref'>[]): string[] => tasks.map(({ ref }) => ref)
 
+/** The ref of its parent task, if it has one. */
+export const parentsOf = ({ parent, plan }: Pick<Task, 'parent' | 'plan'>): string[] =>
+  parent === plan ? [] : [parent]
+
 export const isFinished = ({ status }: Pick<Task, 'status'>): boolean => status === 'done' || status === 'cancelled'
 export const isClaimed = ({ claim_until }: Pick<Task, 'claim_until'>): boolean => claim_until > Date.now()
 export const statusOf = (task: Pick<Task, 'status' | 'claim_until'>): Status =>

@@ -10,7 +10,7 @@ import {
   unmetCriteria,
   whyHeld,
 } from './readiness.ts'
-import { idOf, isFinished, log, patch, refsOf, reread, some, subtree } from './records.ts'
+import { idOf, isFinished, log, parentsOf, patch, refsOf, reread, some, subtree } from './records.ts'
 import type { Holder } from './scope.ts'
 import { type Status, type Task, UNFINISHED } from './tables.ts'
 
@@ -54,7 +54,7 @@ async function finish(tx: Tx, by: Holder, task: Task, status: 'done' | 'cancelle
   return reconcile(tx, {
     tasks: refsOf(finished.filter(({ held }) => held)),
     blockers: refsOf(finished),
-    parents: task.parent === task.plan ? [] : [task.parent],
+    parents: parentsOf(task),
   })
 }
 

@@ -1,0 +1,54 @@
+import { type BriefSection, type Context, type Kind, resource, snippet } from 'verbgate'
+import { findPlan, lookUpPlan, plansIn, scopeOf } from 'verbgate/resources/task'
+import { analyze, graph } from './analyze.ts'
+import { activate, create, remove, restore, share, update } from './manage.ts'
+import playbook from './playbook.md'
+import { list, read } from './read.ts'
+
+export { newPlan, newPlanText, startFlags, startPlan } from './manage.ts'
+
+const livePlans = (context: Context) => plansIn(scopeOf(context)).selectAll().where('deleted_at', 'is', null)
+
+const planKind: Kind = {
+  readBy: 'read',
+  async show(refs, query, context) {
+    const plans = await livePlans(context).where('key', 'in', refs).execute()
+    return plans.map(({ key, title, description, draft }) => ({
+      ref: key,
+      id: key,
+      title,
+      ...(draft ? { status: 'draft' } : {}),
+      ...(query && description ? { snippet: snippet(description, query) } : {}),
+    }))
+  },
+  async resolve(typed, context) {
+    const plan = await lookUpPlan(scopeOf(context), typed)
+    return plan?.deleted_at === null ? plan.key : undefined
+  },
+  async linked({ link: { from } }, tx) {
+    if (from.kind === 'plan') await findPlan(tx, from.ref, 'edit')
+  },
+}
+
+const BRIEFED = 5
+
+async function sections(context: Context): Promise<BriefSection[]> {
+  const drafts = await livePlans(context)
+    .where('draft', '=', 1)
+    .orderBy('created_at')
+    .limit(BRIEFED + 1)
+    .execute()
+  const items = drafts.slice(0, BRIEFED).map(({ key, title }) => `${key} ${title}`)
+  return [{ title: 'Draft plans', items, ...(drafts.length > BRIEFED ? { more: 'plan list --draft' } : {}) }]
+}
+
+/** Its tables are those of `task`, which must be served with it. */
+export const plan = resource({
+  name: 'plan',
+  summary: 'Projects: trees of ordered tasks, with sharing, progress and analysis',
+  scope: 'tasks',
+  playbook,
+  commands: [create, list, read, update, activate, share, analyze, graph, remove, restore],
+  kinds: { plan: planKind },
+  brief: { readBy: 'list', sections },
+})

@@ -1,0 +1,57 @@
+import { type BriefSection, type Context, type Event, type Kind, links, snippet, type Tx, things } from 'verbgate'
+import { refuseCycle } from './model/order.ts'
+import { reconcile } from './model/readiness.ts'
+import { bodyOf, findTask, idOf, isFinished, loadTasks, log, lookUpTask, statusOf } from './model/records.ts'
+import { holderOf, scopeOf } from './model/scope.ts'
+import { rowLine } from './model/views.ts'
+import { listInput, listTasks } from './verbs/list.ts'
+
+export const taskKind: Kind = {
+  readBy: 'read',
+  ordered: true,
+  async show(refs, query, context) {
+    return (await loadTasks(scopeOf(context), refs)).map((task) => ({
+      ref: task.ref,
+      id: idOf(task),
+      title: task.title,
+      status: statusOf(task),
+      ...(query ? { snippet: snippet(bodyOf(task), query, 100) || undefined } : {}),
+    }))
+  },
+  async resolve(typed, context) {
+    const task = await lookUpTask(scopeOf(context), typed)
+    return task?.deleted_with === null ? task.ref : undefined
+  },
+  async linked({ link, added }, tx) {
+    if (link.relation !== 'blocks') return
+    const blocked = await findTask(tx, link.to.ref, 'edit')
+    if (added) await refuseCycle(tx, [blocked.ref])
+    await reconcile(tx, { tasks: [blocked.ref] })
+  },
+}
+
+/** Tells the unfinished tasks that are linked to a fact that it no longer holds. */
+export async function flagReliantTasks({ subject, data }: Event, tx: Tx): Promise<void> {
+  const { kind, ref } = things.fromSubject(subject)
+  const around = [
+    ...(await links.at(tx.db, tx.workspaceId, 'to', kind, [ref])).map(({ from }) => from),
+    ...(await links.at(tx.db, tx.workspaceId, 'from', kind, [ref])).map(({ to }) => to),
+  ]
+  const refs = around.filter((thing) => thing.kind === 'task').map((thing) => thing.ref)
+  // Whoever retired the fact need not be able to see the tasks that rely on it.
+  for (const task of await loadTasks({ db: tx.db, workspaceId: tx.workspaceId, caller: undefined }, refs)) {
+    if (isFinished(task)) continue
+    await log(tx, holderOf(undefined), task.ref, 'comment', `A fact that this relies on was retired. ${data.text}`)
+  }
+}
+
+const BRIEFED = { 'My work': 'mine', Ready: 'ready', 'Draft tasks': 'draft' }
+
+export async function briefSections(context: Context): Promise<BriefSection[]> {
+  const sections: BriefSection[] = []
+  for (const [title, flag] of Object.entries(BRIEFED)) {
+    const { items, next } = await listTasks(scopeOf(context), listInput.parse({ [flag]: true, limit: 5 }))
+    sections.push({ title, items: items.map((row) => rowLine(row)), ...(next ? { more: `task list --${flag}` } : {}) })
+  }
+  return sections
+}

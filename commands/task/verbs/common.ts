@@ -1,0 +1,36 @@
+import { type Context, invalid, type Tx, z } from 'verbgate'
+import { taskId, worker } from '../model/fields.ts'
+import { findPlan } from '../model/plans.ts'
+import { findTask } from '../model/records.ts'
+import { type Holder, holderOf, type Scope } from '../model/scope.ts'
+import type { Task } from '../model/tables.ts'
+
+/** The input of a verb that acts on one task. */
+export const oneTask = z.object({ id: taskId, worker })
+
+export const force = z.boolean().optional().describe("Override another's claim; only a person can")
+
+/** Runs a change to a task that the caller may edit, in the command's transaction. */
+export const editing = <T>(
+  context: Context,
+  input: z.output<typeof oneTask>,
+  change: (tx: Tx, by: Holder, task: Task) => Promise<T>,
+): Promise<T> =>
+  context.write(async (tx) => change(tx, holderOf(tx.caller, input.worker), await findTask(tx, input.id, 'edit')))
+
+export function planOf({ plan, project }: { plan?: string; project?: string }): string | undefined {
+  if (plan !== undefined && project !== undefined) throw invalid('--project is another name for --plan: give one')
+  return plan ?? project
+}
+
+export const under = taskId.optional().describe('Only this task and those below it')
+
+/** The part of the tree that `--under` or `--plan` narrows a verb to. */
+export async function pathOf(
+  scope: Scope,
+  input: { under?: string; plan?: string; project?: string },
+): Promise<string | undefined> {
+  const plan = planOf(input)
+  if (input.under !== undefined) return (await findTask(scope, input.under, 'view', { at: '--under' })).path
+  return plan === undefined ? undefined : (await findPlan(scope, plan, 'view')).key
+}
