@@ -173,6 +173,7 @@ function assemble(options: GatewayOptions, signal: AbortSignal): { runtime: Runt
     audit: new AuditBuffer(store.db, log),
     jobs: new JobRunner(store.db, log),
     scheduler: new Scheduler(work, background, options.wake),
+    background,
     pool: options.pool ?? new ThreadPool(),
   }
   return { runtime, background }

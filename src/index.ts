@@ -39,6 +39,7 @@ export {
 export { type Answer, type Block, type Download, type Reply, reply } from './registry/reply.ts'
 export {
   type BriefSection,
+  type Called,
   type Found,
   type Kind,
   PLAYBOOK_CHARS,

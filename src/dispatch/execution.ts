@@ -92,7 +92,13 @@ export class Execution implements Task {
   }
 
   async #invoke(): Promise<Outcome> {
-    const { input, entry } = this.#step
+    const { input, entry, workspace } = this.#step
+    if (workspace) {
+      const call = { caller: this.#context.caller, workspaceId: workspace.id, resource: entry.resource.name, input }
+      for (const { called } of this.#runtime.registry.base.resources) {
+        if (called) await called(call, this.#runtime.background)
+      }
+    }
     if (entry.command.outside && entry.command.effect !== 'read') {
       await this.#runtime.store.db.transaction().execute((db) => this.#record(db))
       this.#committed = true

@@ -1,5 +1,6 @@
 import type { RateLimiter } from '../access/rate.ts'
 import type { Log } from '../log.ts'
+import type { Background } from '../registry/context.ts'
 import type { Registry } from '../registry/registry.ts'
 import type { AuditBuffer } from '../services/audit.ts'
 import type { JobRunner } from '../services/jobs/runner.ts'
@@ -23,4 +24,5 @@ export interface Runtime {
   log: Log
   models: Models
   embeddings: Embeddings | undefined
+  background: Background
 }

@@ -1,4 +1,4 @@
-import type { Workspace } from '../access/caller.ts'
+import type { Caller, Workspace } from '../access/caller.ts'
 import type { LinkChange } from '../services/links.ts'
 import type { Migration } from '../store/migrate.ts'
 import type { Db } from '../store/store.ts'
@@ -30,6 +30,8 @@ export interface ResourceDefinition {
   pinned?: string
   /** Handlers by event type, or `*` for all. They run in the transaction that emitted the event. */
   on?: Readonly<Record<string, (event: Event, tx: Tx) => Promise<void>>>
+  /** Runs before each command in a workspace, whichever resource it belongs to. It must be quick. */
+  called?(call: Called, background: Background): Promise<void> | undefined
   /** Background work by name, for `tx.schedule`. Names are shared by all resources, so start them with your own. */
   work?: Readonly<Record<string, Work>>
   /** Its reads also serve /system/library, to every key. */
@@ -57,6 +59,13 @@ export interface PromptArgument {
   name: string
   description?: string
   required?: boolean
+}
+
+export interface Called {
+  caller: Caller
+  workspaceId: string
+  resource: string
+  input: unknown
 }
 
 export interface Kind {
