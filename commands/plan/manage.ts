@@ -107,13 +107,14 @@ export const update = command({
       if ((title ?? description ?? autoLink) === undefined) {
         throw invalid('there is nothing to change', 'Give --title, --description or --auto-link.')
       }
+      const before = plan.description
       await patch(tx, plan, {
         title: title ?? plan.title,
         description: description ?? plan.description,
         auto_link: Number(autoLink ?? plan.auto_link),
       })
       await indexPlan(tx, plan)
-      if (description) await tx.emit('text.written', `plan:${plan.key}`, { text: description })
+      if (description) await tx.emit('text.written', `plan:${plan.key}`, { text: description, before })
       return { id: plan.key }
     }),
   render: ({ id }) => `${id} updated`,

@@ -1,5 +1,6 @@
 import { resource } from 'verbgate'
 import { briefSections, flagReliantTasks, taskKind } from './hooks.ts'
+import { renewOnCall } from './model/renewal.ts'
 import { migrations } from './model/tables.ts'
 import playbook from './playbook.md'
 import { checklistAdd, checklistSet, comment, labelManage } from './verbs/annotate.ts'
@@ -60,5 +61,6 @@ export const task = resource({
   migrations,
   kinds: { task: taskKind },
   brief: { readBy: 'list', sections: briefSections },
+  called: renewOnCall,
   on: { 'fact.retired': flagReliantTasks },
 })

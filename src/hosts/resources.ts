@@ -1,4 +1,5 @@
 import { audit } from 'verbgate/resources/audit'
+import { blueprint } from 'verbgate/resources/blueprint'
 import { drive } from 'verbgate/resources/drive'
 import { job } from 'verbgate/resources/job'
 import { key } from 'verbgate/resources/key'
@@ -7,13 +8,29 @@ import { memory } from 'verbgate/resources/memory'
 import { mention } from 'verbgate/resources/mention'
 import { type MountHost, mount } from 'verbgate/resources/mount'
 import { org } from 'verbgate/resources/org'
+import { plan } from 'verbgate/resources/plan'
+import { task } from 'verbgate/resources/task'
 import { user } from 'verbgate/resources/user'
 import { utility } from 'verbgate/resources/utility'
 import { workspace } from 'verbgate/resources/workspace'
 import type { Resource } from '../registry/resource.ts'
 
 /** The resources that every host serves, in the order in which `help` lists them. */
-export const builtIn: readonly Resource[] = [drive, link, mention, memory, workspace, org, user, key, job, audit]
+export const builtIn: readonly Resource[] = [
+  drive,
+  task,
+  plan,
+  blueprint,
+  link,
+  mention,
+  memory,
+  workspace,
+  org,
+  user,
+  key,
+  job,
+  audit,
+]
 
 /** Those that also need something of their host: a master key, a way out, and perhaps processes. */
 export const hosted = (host: MountHost): Resource[] => [mount(host), utility(host)]

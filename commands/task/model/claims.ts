@@ -1,9 +1,9 @@
 import { sql } from 'kysely'
-import { type Context, conflict, isoTime, prepared, type Tx } from 'verbgate'
+import { conflict, isoTime, prepared, type Tx } from 'verbgate'
 import { endOf } from './paths.ts'
 import { UNCLAIMED, whyHeld } from './readiness.ts'
-import { allTasks, idOf, isClaimed, isFinished, log, patch, updateTasks } from './records.ts'
-import { type Holder, holderOf, permitted, requirePerson, type Scope, scopeOf, type Viewer, viewerOf } from './scope.ts'
+import { allTasks, idOf, isClaimed, isFinished, log, patch } from './records.ts'
+import { type Holder, permitted, requirePerson, type Scope, type Viewer, viewerOf } from './scope.ts'
 import { type Task, WORKABLE } from './tables.ts'
 
 export const CLAIM_MS = 30 * 60_000
@@ -54,32 +54,6 @@ export const heldBy = prepared((db, values: Viewer & { holder: string }) =>
     .where('holder', '=', values.holder)
     .where(permitted(values, 'edit')),
 )
-
-/** A claim is written again once this share of it has passed, so that a busy holder's reads stay reads. */
-const RENEW_AFTER = 1 / 30
-
-const dueForRenewal = prepared((db, values: { workspaceId: string; holder: string; now: number }) =>
-  allTasks({ db, workspaceId: values.workspaceId })
-    .select('ref')
-    .where('holder', '=', values.holder)
-    .where('claim_until', '>', values.now)
-    .where(sql<boolean>`claim_until - claim_ms * ${sql.lit(1 - RENEW_AFTER)} < ${values.now}`)
-    .limit(1),
-)
-
-/** Any call by a holder shows that it is alive, and so renews its claims. */
-export async function renewOnCall(context: Context, worker: string | undefined): Promise<void> {
-  const { db, workspaceId, caller } = scopeOf(context)
-  const holder = holderOf(caller, worker).id
-  if ((await dueForRenewal(db, { workspaceId, holder, now: Date.now() })).length === 0) return
-  await context.write((tx) =>
-    updateTasks(tx)
-      .set({ claim_until: sql`claim_ms + ${tx.now}` })
-      .where('holder', '=', holder)
-      .where('claim_until', '>', tx.now)
-      .execute(),
-  )
-}
 
 interface Wanted extends Viewer {
   now: number

@@ -91,6 +91,7 @@ const SEARCHED = ['title', 'description', 'steps', 'criteria', 'labels', 'outcom
 /** Applies all of an update, or throws and so applies none. */
 export async function applyUpdate(tx: Tx, by: Holder, task: Task, input: Update): Promise<Changed> {
   const subject = `task:${task.ref}`
+  const before = task.description
   const edits = await editsOf(tx, task, input)
   const edited = Object.keys(edits)
   if (input.steps?.length && !task.leaf) throw hasChildren(task, 'Put the steps in a subtask.')
@@ -99,7 +100,7 @@ export async function applyUpdate(tx: Tx, by: Holder, task: Task, input: Update)
   if (edited.some((column) => SEARCHED.includes(column))) await indexTasks(tx, [task])
   const named = edited.filter((column) => column !== 'outcome' && column !== 'assignee_id')
   if (named.length > 0) await log(tx, by, task.ref, 'change', `changed ${named.join(', ').replace('_', ' ')}`)
-  if (edits.description) await tx.emit('text.written', subject, { text: edits.description })
+  if (edits.description) await tx.emit('text.written', subject, { text: edits.description, before })
   if (edits.assignee_id) await tx.emit('task.assigned', subject, { id: idOf(task), assignee: task.assignee })
   if (input.log) await log(tx, by, task.ref, 'log', input.log)
 

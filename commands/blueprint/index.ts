@@ -1,0 +1,183 @@
+import { type RawBuilder, sql } from 'kysely'
+import {
+  type Caller,
+  clip,
+  command,
+  type Db,
+  excerpt,
+  forbidden,
+  insertAll,
+  isoTime,
+  newId,
+  notFound,
+  offsetOf,
+  page,
+  pageOf,
+  paging,
+  resource,
+  type Tables,
+  z,
+} from 'verbgate'
+import { newPlan, newPlanText, startFlags, startPlan } from 'verbgate/resources/plan'
+import { fields, findPlan } from 'verbgate/resources/task'
+import playbook from './playbook.md'
+import { migrations, VISIBILITIES } from './tables.ts'
+import { shapeOf, treeOf } from './template.ts'
+
+/** A key that is bound to a workspace must not reach what its person saved from another. */
+function ownedBy({ person, key }: Caller): RawBuilder<boolean> {
+  const bound = key.workspaceId === null ? sql`` : sql`and source_id = ${key.workspaceId}`
+  return sql`(owner_id = ${person.id} ${bound})`
+}
+
+async function findBlueprint(db: Db, caller: Caller, id: string): Promise<Tables['blueprints'] & { own: number }> {
+  const found = await db
+    .selectFrom('blueprints')
+    .selectAll()
+    .select(sql<number>`case when ${ownedBy(caller)} then 1 else 0 end`.as('own'))
+    .where('id', '=', id)
+    .executeTakeFirst()
+  if (found && (found.own || found.visibility !== 'private')) return found
+  throw notFound(`there is no blueprint with the id ${excerpt(id)}`, '`blueprint list` shows the ids.')
+}
+
+const visibility = z.enum(VISIBILITIES)
+const oneBlueprint = z.object({ id: z.string().max(100).describe("A blueprint's id") })
+
+const save = command({
+  verb: 'save',
+  summary: 'Turn a plan into a template, with nothing done or claimed in it',
+  details:
+    'It keeps the tasks and their order. It leaves out cancelled tasks, assignees, deadlines, history and links beyond the plan.',
+  effect: 'write',
+  input: z.object({
+    plan: fields.planKey,
+    title: fields.title.optional().describe("By default the plan's"),
+    description: fields.prose.optional().describe("By default the plan's"),
+    visibility: visibility
+      .default('private')
+      .describe('private: you; unlisted: anyone on this server who has its id; public: listed to all of them'),
+  }),
+  positional: ['plan'],
+  output: z.object({ id: z.string(), tasks: z.number(), visibility }),
+  examples: ["blueprint save WEB --title 'Site launch' --visibility public"],
+  run: ({ visibility, ...input }, context) =>
+    context.write(async (tx) => {
+      const { person } = context.caller
+      const plan = await findPlan(tx, input.plan, 'edit')
+      if (visibility !== 'private' && plan.visibility !== 'workspace' && plan.owner_id !== person.id) {
+        throw forbidden(`only the owner of ${plan.key} can publish it`, 'Save it as private.')
+      }
+      const id = newId('bp')
+      const rows = await shapeOf(tx, plan.key, id)
+      await insertAll(tx.db, 'blueprint_tasks', rows)
+      await insertAll(tx.db, 'blueprints', [
+        {
+          id,
+          owner_id: person.id,
+          owner: person.name,
+          source_id: tx.workspaceId,
+          title: input.title ?? plan.title,
+          description: input.description ?? plan.description,
+          visibility,
+          tasks: rows.length,
+          created_at: tx.now,
+        },
+      ])
+      tx.about(id)
+      return { id, tasks: rows.length, visibility }
+    }),
+  render: ({ id, tasks, visibility }) =>
+    `Saved ${id} (${visibility}; tasks: ${tasks}). To use it: blueprint fork ${id}`,
+})
+
+const list = command({
+  verb: 'list',
+  summary: 'List your blueprints and the public ones, newest first',
+  effect: 'read',
+  reach: 'anywhere',
+  input: z.object({ mine: z.boolean().optional().describe('Only your own'), ...paging() }),
+  output: pageOf(
+    z.object({
+      id: z.string(),
+      title: z.string(),
+      owner: z.string(),
+      visibility,
+      tasks: z.number(),
+      saved: z.string(),
+      description: z.string(),
+    }),
+  ),
+  examples: ['blueprint list'],
+  async run({ mine, limit, cursor }, { db, caller }) {
+    const offset = offsetOf(cursor)
+    const rows = await db
+      .selectFrom('blueprints')
+      .selectAll()
+      .where(mine ? ownedBy(caller) : sql<boolean>`(visibility = 'public' or ${ownedBy(caller)})`)
+      .orderBy('created_at', 'desc')
+      .orderBy('id')
+      .limit(limit + 1)
+      .offset(offset)
+      .execute()
+    return page(
+      rows,
+      limit,
+      () => String(offset + limit),
+      ({ id, title, owner, visibility, tasks, created_at, description }) => ({
+        ...{ id, title, owner, visibility, tasks },
+        saved: isoTime(created_at),
+        description: clip(description, 100),
+      }),
+    )
+  },
+})
+
+const fork = command({
+  verb: 'fork',
+  summary: 'Start a fresh plan in this workspace from a blueprint',
+  effect: 'write',
+  input: oneBlueprint.extend({ title: fields.title.optional().describe("By default the blueprint's"), ...startFlags }),
+  positional: ['id'],
+  output: newPlan,
+  examples: ["blueprint fork bp_3f9kq2m8xw1d --title 'Shop launch' --key SHOP"],
+  run: ({ id, title, ...flags }, context) =>
+    context.write(async (tx) => {
+      const source = await findBlueprint(tx.db, context.caller, id)
+      const origin = `the blueprint ${excerpt(source.title)} by ${source.owner} (${id})`
+      const wanted = { ...flags, title: title ?? source.title, description: source.description, origin }
+      return { ...(await startPlan(tx, wanted, await treeOf(tx.db, id))), keys: {} }
+    }),
+  render: newPlanText,
+})
+
+const remove = command({
+  verb: 'delete',
+  summary: 'Delete a blueprint of yours for good; plans forked from it stay',
+  effect: 'destructive',
+  reach: 'anywhere',
+  input: oneBlueprint,
+  positional: ['id'],
+  output: z.object({ id: z.string() }),
+  examples: ['blueprint delete bp_3f9kq2m8xw1d'],
+  run: ({ id }, context) =>
+    context.write(async ({ db }) => {
+      const { own, owner } = await findBlueprint(db, context.caller, id)
+      if (!own && !context.caller.key.scopes.includes('admin')) {
+        throw forbidden(`only ${owner} can delete this blueprint, with a key for the workspace that it came from`)
+      }
+      await db.deleteFrom('blueprint_tasks').where('blueprint', '=', id).execute()
+      await db.deleteFrom('blueprints').where('id', '=', id).execute()
+      return { id }
+    }),
+  render: ({ id }) => `${id} deleted`,
+})
+
+export const blueprint = resource({
+  name: 'blueprint',
+  summary: 'Plan templates: save a plan once, and fork fresh ones from it',
+  scope: 'tasks',
+  playbook,
+  commands: [save, list, fork, remove],
+  migrations,
+})
