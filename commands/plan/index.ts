@@ -1,5 +1,5 @@
 import { type BriefSection, type Context, type Kind, resource, snippet } from 'verbgate'
-import { findPlan, lookUpPlan, plansIn, scopeOf } from 'verbgate/resources/task'
+import { findPlan, lookUpPlan, outsiderOr, plansIn, scopeOf } from 'verbgate/resources/task'
 import { analyze, graph } from './analyze.ts'
 import { activate, create, remove, restore, share, update } from './manage.ts'
 import playbook from './playbook.md'
@@ -24,6 +24,10 @@ const planKind: Kind = {
   async resolve(typed, context) {
     const plan = await lookUpPlan(scopeOf(context), typed)
     return plan?.deleted_at === null ? plan.key : undefined
+  },
+  async hides(refs, scope) {
+    const open = await plansIn(scope, outsiderOr(scope)).select('key').where('key', 'in', refs).execute()
+    return refs.filter((ref) => !open.some(({ key }) => key === ref))
   },
   async linked({ link: { from } }, tx) {
     if (from.kind === 'plan') await findPlan(tx, from.ref, 'edit')

@@ -1,9 +1,10 @@
 import type { Context, Tx } from 'verbgate'
 import { conflict } from 'verbgate'
 import { type Analysis, analyze, type Selection, survey } from './model/analysis.ts'
+import { release } from './model/claims.ts'
 import type { TaskNode } from './model/fields.ts'
 import { findPlan, planOrInbox } from './model/plans.ts'
-import { findTask, idOf } from './model/records.ts'
+import { ancestorsOf, findTask, idOf, isClaimed, strings } from './model/records.ts'
 import { holderOf, scopeOf } from './model/scope.ts'
 import { type Destination, plant } from './model/tree.ts'
 
@@ -25,13 +26,20 @@ export async function destinationOf(tx: Tx, where: Where): Promise<Destination> 
   return { plan: await findPlan(tx, parent.plan, 'edit'), parent }
 }
 
-/** Creates tasks inside another resource's transaction, with the rights of its caller. Gives them in tree order. */
+/**
+ * Creates tasks that a person has approved, inside another resource's transaction. Gives them in tree order.
+ * They go beside a parent that has steps. Any other parent gives up its claim, since only leaves are claimed.
+ */
 export async function createTasks(
   tx: Tx,
   where: Where,
   nodes: readonly TaskNode[],
 ): Promise<{ ref: string; id: string; title: string }[]> {
-  const { tasks } = await plant(tx, holderOf(tx.caller), await destinationOf(tx, where), nodes)
+  const by = holderOf(tx.caller)
+  let { plan, parent } = await destinationOf(tx, where)
+  if (parent && strings(parent.steps).length > 0) parent = (await ancestorsOf(tx, parent)).at(-1)
+  else if (parent && isClaimed(parent)) await release(tx, by, parent, true)
+  const { tasks } = await plant(tx, by, { plan, parent }, nodes, (position) => `--subtasks[${position}]`)
   return tasks.map((task) => ({ ref: task.ref, id: idOf(task), title: task.title }))
 }
 

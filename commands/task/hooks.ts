@@ -1,8 +1,8 @@
 import { type BriefSection, type Context, type Event, type Kind, links, snippet, type Tx, things } from 'verbgate'
 import { refuseCycle } from './model/order.ts'
 import { reconcile } from './model/readiness.ts'
-import { bodyOf, findTask, idOf, isFinished, loadTasks, log, lookUpTask, statusOf } from './model/records.ts'
-import { holderOf, scopeOf } from './model/scope.ts'
+import { allTasks, bodyOf, findTask, idOf, isFinished, loadTasks, log, lookUpTask, statusOf } from './model/records.ts'
+import { holderOf, outsiderOr, permitted, scopeOf } from './model/scope.ts'
 import { rowLine } from './model/views.ts'
 import { listInput, listTasks } from './verbs/list.ts'
 
@@ -21,6 +21,14 @@ export const taskKind: Kind = {
   async resolve(typed, context) {
     const task = await lookUpTask(scopeOf(context), typed)
     return task?.deleted_with === null ? task.ref : undefined
+  },
+  async hides(refs, scope) {
+    const open = await allTasks(scope)
+      .select('ref')
+      .where('ref', 'in', refs)
+      .where(permitted(outsiderOr(scope), 'view'))
+      .execute()
+    return refs.filter((ref) => !open.some((task) => task.ref === ref))
   },
   async linked({ link, added }, tx) {
     if (link.relation !== 'blocks') return

@@ -1,6 +1,8 @@
 import { audit } from 'verbgate/resources/audit'
 import { blueprint } from 'verbgate/resources/blueprint'
+import { decision } from 'verbgate/resources/decision'
 import { drive } from 'verbgate/resources/drive'
+import { goal } from 'verbgate/resources/goal'
 import { job } from 'verbgate/resources/job'
 import { key } from 'verbgate/resources/key'
 import { link } from 'verbgate/resources/link'
@@ -22,6 +24,8 @@ export const builtIn: readonly Resource[] = [
   plan,
   blueprint,
   link,
+  goal,
+  decision,
   mention,
   memory,
   workspace,

@@ -5,11 +5,11 @@ import type { Plan } from './tables.ts'
 
 export const INBOX = 'INBOX'
 
-export const plansIn = (scope: Scope) =>
+export const plansIn = (scope: Scope, viewer: Viewer = viewerOf(scope)) =>
   scope.db
     .selectFrom('plans')
     .where('workspace_id', '=', scope.workspaceId)
-    .where(sql<boolean>`not ${planDenies(viewerOf(scope), 'view')}`)
+    .where(sql<boolean>`not ${planDenies(viewer, 'view')}`)
 
 const byKey = prepared((db, values: Viewer & { key: string }) =>
   db

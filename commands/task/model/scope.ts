@@ -23,6 +23,10 @@ export const viewerOf = ({ workspaceId, caller }: Scope): Viewer => ({
   personId: caller?.person.id ?? '',
 })
 
+/** As `viewerOf`; but with no caller, a member with whom nothing is shared. */
+export const outsiderOr = (scope: Scope): Viewer =>
+  scope.caller ? viewerOf(scope) : { workspaceId: scope.workspaceId, actorId: 'nobody', personId: 'nobody' }
+
 export type Right = 'view' | 'edit'
 
 /** Holds for a row of `plans` that is closed to the viewer. */

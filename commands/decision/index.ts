@@ -1,0 +1,24 @@
+import { resource } from 'verbgate'
+import { ask } from './ask.ts'
+import playbook from './playbook.md'
+import { decisions, list, read, wait } from './read.ts'
+import { decisionKind, migrations } from './records.ts'
+import { resolve } from './resolve.ts'
+
+export const decision = resource({
+  name: 'decision',
+  summary: 'Ask a person to decide, and wait for the answer',
+  scope: 'tasks',
+  playbook,
+  migrations,
+  commands: [ask, list, read, wait, resolve],
+  kinds: { decision: decisionKind },
+  brief: {
+    readBy: 'list',
+    async sections(context) {
+      const { items, next } = await decisions(context, { status: 'pending', limit: 5 })
+      const lines = items.map(({ id, urgency, question, by }) => `${id} ${urgency}, from ${by}: ${question}`)
+      return [{ title: 'Decisions', items: lines, ...(next && { more: 'decision list' }) }]
+    },
+  },
+})

@@ -1,0 +1,16 @@
+import { resource } from 'verbgate'
+import playbook from './playbook.md'
+import { list, read, sections } from './reading.ts'
+import { goalKind, migrations } from './records.ts'
+import { activate, create, measure, update } from './writing.ts'
+
+export const goal = resource({
+  name: 'goal',
+  summary: 'Measurable outcomes that plans serve, and their health',
+  scope: 'tasks',
+  playbook,
+  migrations,
+  commands: [create, list, read, update, activate, measure],
+  kinds: { goal: goalKind },
+  brief: { readBy: 'list', sections },
+})

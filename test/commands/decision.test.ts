@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest'
+import { startGateway } from '../support/gateway.ts'
+
+async function start() {
+  const gw = await startGateway()
+  const ask = async (flags) => (await gw.json(`decision ask "Which?" ${flags}`, { key: gw.agentKey })).id
+  const titles = async (flags = '') => (await gw.json(`task list ${flags}`)).items.map(({ title }) => title)
+  return { gw, ask, titles }
+}
+
+test('approvals at once create the subtasks once', async () => {
+  const { gw, ask, titles } = await start()
+  const id = await ask(`--subtasks '[{"title":"New","deadline":"2031-01-01"}]'`)
+  const answers = await Promise.all(Array.from({ length: 8 }, () => gw.post(`decision resolve ${id} approve`)))
+  expect(answers.map(({ status }) => status).sort()).toEqual([200, ...Array(7).fill(409)])
+  expect(await titles()).toEqual(['New'])
+  expect(await gw.ok('task read 1')).toContain('2031-01-01')
+})
+
+test('subtasks that cannot be made leave the decision pending', async () => {
+  const { gw, ask, titles } = await start()
+  const id = await ask(`--subtasks '[{"title":"A"},{"title":"B","after":["nothing"]}]'`)
+  expect((await gw.fail(`decision resolve ${id} approve`)).message).toContain('subtasks[1].after')
+  expect(await titles()).toEqual([])
+  expect((await gw.json(`decision wait ${id} --seconds 0.1`)).status).toBe('pending')
+  await gw.ok(`decision resolve ${id} approve --subtasks '[{"title":"A"}]'`)
+  expect(await titles()).toEqual(['A'])
+})
+
+test('a task that has steps gets them beside it, and keeps its claim', async () => {
+  const { gw, ask } = await start()
+  await gw.ok(`plan create Web --key WEB --tree '[{"title":"Phase","subtasks":[{"title":"Leaf","steps":["Do it"]}]}]'`)
+  await gw.ok('task claim 2', { key: gw.agentKey })
+  await gw.ok(`decision resolve ${await ask(`--task 2 --subtasks '[{"title":"More"}]'`)} approve`)
+  expect(await gw.json('task read 3')).toMatchObject({ title: 'More', parent: 'WEB-1' })
+  expect((await gw.json('task read 2')).status).toBe('in_progress')
+})
+
+test("another option than the recommended one does not get that one's subtasks", async () => {
+  const { gw, ask, titles } = await start()
+  expect((await gw.fail('decision ask Q --option A --recommendation B')).hint).toContain('1 "A"')
+  const id = await ask(`--option Redis --option Files --recommendation redis --subtasks '[{"title":"Set up Redis"}]'`)
+  expect((await gw.fail(`decision resolve ${id} approve --option 2`)).message).toContain('are for "Redis"')
+  expect(await gw.json(`decision resolve ${id} approve --option 2 --subtasks '[]'`)).toMatchObject({
+    choice: 'Files',
+    created: [],
+  })
+  expect(await titles()).toEqual([])
+})
+
+test('the most urgent comes first; a deferral can be settled later, and a rejection is final', async () => {
+  const { gw, ask } = await start()
+  const [low, blocking] = [await ask('--urgency low'), await ask('--urgency blocking')]
+  const pending = async () => (await gw.json('decision list')).items.map(({ id }) => id)
+  expect(await pending()).toEqual([blocking, low])
+  await gw.ok(`decision resolve ${low} defer`)
+  expect(await pending()).toEqual([blocking])
+  await gw.ok(`decision resolve ${low} reject --message "Too costly"`)
+  expect(await gw.ok(`decision wait ${low}`)).toMatch(/rejected by me\nToo costly/)
+  expect((await gw.fail(`decision resolve ${low} approve`)).code).toBe('conflict')
+})
