@@ -40,7 +40,11 @@ const upsert = (count: number) =>
         ),
       )
       .onConflict((clash) =>
-        clash.column('id').doUpdateSet((eb) => ({ outcome: eb.ref('excluded.outcome'), ms: eb.ref('excluded.ms') })),
+        clash.column('id').doUpdateSet((eb) => ({
+          // A change may have committed, with its row, just as the connection was lost and the call failed.
+          outcome: sql<string>`case when audit.outcome = 'ok' then 'ok' else excluded.outcome end`,
+          ms: eb.ref('excluded.ms'),
+        })),
       ),
   )
 

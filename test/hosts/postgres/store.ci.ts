@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
 import { postgres } from 'verbgate/stores/postgres'
 import { expect, onTestFinished, test } from 'vitest'
+import { writeAudit } from '../../../src/services/audit.ts'
 import { migrate } from '../../../src/store/migrate.ts'
 import { createDatabase, query } from '../../support/stores.ts'
 import { SCHEMA, storeSuite } from '../store.suite.ts'
@@ -35,6 +36,16 @@ test('a connection that is lost in a transaction is a retryable failure, and the
   })
   await expect(cutOff).rejects.toMatchObject({ code: 'unavailable', retryable: true })
   expect(await store.db.transaction().execute((tx) => tx.selectFrom('things').selectAll().execute())).toEqual([])
+})
+
+test('a change that committed stays audited as done, though its caller was told of a lost connection', async () => {
+  const store = open(await database())
+  const { db } = store
+  await migrate(store, SCHEMA)
+  const ids = { id: '1', workspace_id: '', person_id: '', actor_id: '', key_id: '' }
+  const row = { ...ids, at: 0, actor: 'me', resource: 'drive', verb: 'write', target: 'a', ms: 0 }
+  for (const outcome of ['ok', 'unavailable']) await writeAudit(db, [{ ...row, outcome }])
+  expect(await db.selectFrom('audit').select('outcome').execute()).toEqual([{ outcome: 'ok' }])
 })
 
 test('a transaction that swallowed an error is not reported as committed', async () => {
