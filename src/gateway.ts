@@ -68,7 +68,7 @@ export interface Gateway {
   /** On a new installation, makes the person `me`, the workspace `/me/main` and two keys. */
   setUp(options?: { adminKey?: string }): Promise<FirstKeys | undefined>
   resetAdmin(adminKey?: string): Promise<string>
-  /** Fills an empty store from a backup, before `ready`. `without` names resources whose data is to be left out. */
+  /** Fills an empty store from a backup, before `ready`. `without` names tables, or absent resources, to leave out. */
   restore(backup: AsyncIterable<Uint8Array>, options?: { without?: readonly string[] }): Promise<Restored>
   /** Runs the background work that is due, and says when more will be. */
   tick(): Promise<number | undefined>

@@ -1,6 +1,6 @@
 import { type Resource, resource } from 'verbgate'
 import playbook from './playbook.md'
-import { checkMasterKey, migrations } from './secrets.ts'
+import { checkMasterKey, migrations, pinMasterKey } from './secrets.ts'
 import type { Vault } from './vault.ts'
 import { secretDelete, secretList, secretSet, wait } from './verbs.ts'
 
@@ -27,5 +27,9 @@ export const utility = ({ vault }: { vault: Vault }): Resource =>
     playbook,
     migrations,
     commands: [secretSet(vault), secretList, secretDelete, wait],
-    start: ({ db }) => checkMasterKey(db, vault),
+    async start({ db, store }) {
+      await checkMasterKey(db, vault)
+      if (store.clustered) await pinMasterKey(db, vault)
+    },
+    restored: (tx) => checkMasterKey(tx, vault),
   })

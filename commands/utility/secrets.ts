@@ -118,3 +118,16 @@ export async function checkMasterKey(db: Db, vault: Vault): Promise<void> {
   const row = await db.selectFrom('secrets').selectAll().limit(1).executeTakeFirst()
   if (row) await vault.open(row.sealed, placeOf(row))
 }
+
+/** Nodes must agree on the master key before the first secret is set, so the first of them seals one of no workspace. */
+export async function pinMasterKey(db: Db, vault: Vault): Promise<void> {
+  if (vault.unavailable) return
+  const place = { workspace_id: '', name: 'master-key-check', actor_id: '' }
+  await db
+    .insertInto('secrets')
+    .values({ ...place, sealed: await vault.seal('check', placeOf(place)), updated_at: Date.now() })
+    .onConflict((clash) => clash.doNothing())
+    .execute()
+  // Another node may have got there first.
+  await checkMasterKey(db, vault)
+}

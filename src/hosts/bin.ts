@@ -7,6 +7,10 @@ const host = () => import('./node.ts')
 createCli({
   commands: {
     serve: { summary: 'Run the gateway', load: async () => ({ default: (await host()).serve }) },
+    restore: {
+      summary: 'Read a backup into an empty store, on the host',
+      load: async () => ({ default: (await host()).restore }),
+    },
     'reset-admin': {
       summary: 'Replace a lost admin key, on the host',
       load: async () => ({ default: (await host()).resetAdmin }),

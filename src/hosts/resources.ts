@@ -11,6 +11,7 @@ import { mention } from 'verbgate/resources/mention'
 import { type MountHost, mount } from 'verbgate/resources/mount'
 import { org } from 'verbgate/resources/org'
 import { plan } from 'verbgate/resources/plan'
+import { server } from 'verbgate/resources/server'
 import { task } from 'verbgate/resources/task'
 import { user } from 'verbgate/resources/user'
 import { utility } from 'verbgate/resources/utility'
@@ -36,5 +37,5 @@ export const builtIn: readonly Resource[] = [
   audit,
 ]
 
-/** Those that also need something of their host: a master key, a way out, and perhaps processes. */
-export const hosted = (host: MountHost): Resource[] => [mount(host), utility(host)]
+/** Those that also need something of their host: a master key, a way out, perhaps processes, or its store. */
+export const hosted = (host: MountHost): Resource[] => [mount(host), utility(host), server()]

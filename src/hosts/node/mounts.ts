@@ -6,8 +6,12 @@ import { masterKeyIn } from './master-key.ts'
 import { nodeSpawn } from './spawn.ts'
 
 /** What mounts and secrets get from a machine that runs Node. `data` is its data folder. */
-export const nodeMountHost = (data: string, env: NodeJS.ProcessEnv = process.env): MountHost => ({
-  vault: new Vault(env.VERBGATE_MASTER_KEY?.trim() || masterKeyIn(data)),
+export const nodeMountHost = (
+  data: string,
+  env: NodeJS.ProcessEnv = process.env,
+  { makeKey = true } = {},
+): MountHost => ({
+  vault: new Vault(env.VERBGATE_MASTER_KEY?.trim() || masterKeyIn(data, makeKey)),
   network: new Network({ dial: nodeDial(), allowPrivate: env.VERBGATE_ALLOW_PRIVATE?.match(/[^\s,]+/g) ?? [] }),
   spawn: nodeSpawn,
   readFile: (path) => readFile(path),

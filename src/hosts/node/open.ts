@@ -5,6 +5,7 @@ import type { Values } from '../../cli/command.ts'
 import type { LocalSettings } from '../../cli/profile.ts'
 import { invalid } from '../../errors.ts'
 import type { Gateway, GatewayOptions } from '../../gateway.ts'
+import type { Store } from '../../store/store.ts'
 import { loadResources } from './config.ts'
 import { isClientConfig } from './import.ts'
 
@@ -19,38 +20,64 @@ export const GATEWAY_FLAGS = {
   },
 } as const
 
-export const settingsFrom = (app: App, { data, config }: Values<typeof GATEWAY_FLAGS>): LocalSettings => ({
-  data: userPath(data ?? join(homeOf(app), 'data')),
-  config: config?.map(userPath),
+export const DATABASE_FLAG = {
+  'database-url': { value: 'URL', env: true, summary: 'A postgres:// database, to use in place of the data folder' },
+} as const
+
+export interface Settings extends LocalSettings {
+  /** It may hold a password, so it is never saved or shown. */
+  databaseUrl?: string
+}
+
+export const settingsFrom = (app: App, flags: Values<typeof GATEWAY_FLAGS & typeof DATABASE_FLAG>): Settings => ({
+  data: userPath(flags.data ?? join(homeOf(app), 'data')),
+  config: flags.config?.map(userPath),
+  databaseUrl: flags['database-url'],
 })
 
 export const databasePath = ({ data }: LocalSettings): string => join(data, 'verbgate.db')
 
-/** The gateway on a data folder, ready for its first command. */
-export async function openGateway(
-  settings: LocalSettings,
-  options: Pick<GatewayOptions, 'publicUrl' | 'allowedHosts' | 'auditDays'> = {},
-): Promise<Gateway> {
-  const [{ createGateway, modelsFrom }, { sqlite }, { builtIn, hosted }, { nodeMountHost }] = await Promise.all([
+/** Where the data is, for messages. */
+export const placeOf = ({ data, databaseUrl }: Settings): string => (databaseUrl ? 'PostgreSQL' : data)
+
+type Options = Omit<GatewayOptions, 'resources' | 'store'> & { restoring?: boolean }
+
+/** The gateway that the settings describe, ready for its first command. */
+export async function openGateway(settings: Settings, options?: Options): Promise<Gateway> {
+  const gateway = await assembleGateway(settings, options)
+  await gateway.ready()
+  return gateway
+}
+
+export async function assembleGateway(settings: Settings, { restoring, ...options }: Options = {}): Promise<Gateway> {
+  const [{ createGateway, modelsFrom }, { builtIn, hosted }, { nodeMountHost }] = await Promise.all([
     import('../../index.ts'),
-    import('../../store/sqlite/index.ts'),
     import('../resources.ts'),
     import('./mounts.ts'),
   ])
   const modules = (settings.config ?? []).filter((path) => !isClientConfig(path))
   const own = (await Promise.all(modules.map(loadResources))).flat()
+  const store = await storeOf(settings)
+  // A key made up here would be neither the backup's nor the other nodes'.
+  const host = nodeMountHost(settings.data, process.env, { makeKey: !restoring && !store.clustered })
+  if (store.clustered && host.vault.unavailable) {
+    throw invalid('a server on PostgreSQL needs a master key, the same on every node', host.vault.unavailable)
+  }
+  return createGateway({
+    ...options,
+    models: modelsFrom(process.env),
+    resources: [...builtIn, ...hosted(host), ...own],
+    store,
+  })
+}
+
+async function storeOf(settings: Settings): Promise<Store> {
+  if (settings.databaseUrl) return (await import('../../store/postgres/index.ts')).postgres(settings.databaseUrl)
   try {
     mkdirSync(settings.data, { recursive: true, mode: 0o700 })
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException
     throw invalid(`the data folder ${settings.data} cannot be made (${code})`, 'Choose another with --data.')
   }
-  const gateway = createGateway({
-    ...options,
-    models: modelsFrom(process.env),
-    resources: [...builtIn, ...hosted(nodeMountHost(settings.data)), ...own],
-    store: sqlite(databasePath(settings)),
-  })
-  await gateway.ready()
-  return gateway
+  return (await import('../../store/sqlite/index.ts')).sqlite(databasePath(settings))
 }

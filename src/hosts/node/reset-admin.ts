@@ -7,23 +7,24 @@ import { profilePath, readProfile } from '../../cli/profile.ts'
 import { notFound } from '../../errors.ts'
 import type { Gateway } from '../../gateway.ts'
 import { ownsProfile, remember } from './keys.ts'
-import { databasePath, GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
+import { DATABASE_FLAG, databasePath, GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
 
 const { config: _, ...FLAGS } = GATEWAY_FLAGS
 
 export const resetAdmin = localCommand({
   details: 'It works on the data itself, whether or not the server is running, and prints the new key.',
-  flags: FLAGS,
+  flags: { ...FLAGS, ...DATABASE_FLAG },
   async run({ flags }, app) {
     const profile = readProfile(app)
     const settings = settingsFrom(app, { data: profile.local?.data, ...flags })
-    if (!existsSync(databasePath(settings))) {
+    if (!settings.databaseUrl && !existsSync(databasePath(settings))) {
       throw notFound(`there is no gateway in ${settings.data}`, "Name the server's data folder with --data.")
     }
     const gateway = await openGateway(settings)
     try {
       const personKey = await gateway.resetAdmin(fromEnv(app, 'admin-key'))
       await print(personKey)
+      if (settings.databaseUrl) return await note('Keep this key. It is not saved.')
       const lacksAgent = ownsProfile(profile, settings) && !profile.agentKey
       const agent = lacksAgent && (await newAgentKey(gateway, personKey, profile.workspace))
       const problem = remember(app, { ...profile.local, data: settings.data }, { personKey, ...agent })

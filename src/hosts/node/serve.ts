@@ -3,14 +3,14 @@ import type { FirstKeys } from '../../access/bootstrap.ts'
 import { type App, fromEnv } from '../../cli/app.ts'
 import { localCommand } from '../../cli/command.ts'
 import { print } from '../../cli/output.ts'
-import { type LocalSettings, profilePath, readProfile } from '../../cli/profile.ts'
+import { profilePath, readProfile } from '../../cli/profile.ts'
 import { serverUrl } from '../../cli/target.ts'
 import { excerpt, invalid } from '../../errors.ts'
 import type { Gateway } from '../../gateway.ts'
 import { importInBackground, readClientConfigs } from './import.ts'
-import { remember } from './keys.ts'
+import { forgetDataFolder, remember } from './keys.ts'
 import { Listener } from './listener.ts'
-import { GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
+import { DATABASE_FLAG, GATEWAY_FLAGS, openGateway, placeOf, type Settings, settingsFrom } from './open.ts'
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '[::1]']
 
@@ -20,7 +20,10 @@ export const serve = localCommand({
     port: { value: 'PORT', env: true, summary: 'The port (default 7420; 0 takes any free one)' },
     host: { value: 'HOST', env: true, summary: 'The address to listen on (default 127.0.0.1)' },
     ...GATEWAY_FLAGS,
+    ...DATABASE_FLAG,
     'public-url': { value: 'URL', env: true, summary: 'The address that others use, behind a proxy or a tunnel' },
+    'allowed-hosts': { value: 'NAMES', env: true, summary: 'The other host names that it answers to, with commas' },
+    'log-requests': { env: true, summary: 'Log every request, and not only those that fail through a fault here' },
     'audit-days': { value: 'DAYS', env: true, summary: 'How long audit rows are kept (default 90)' },
   },
   async run({ flags }, app) {
@@ -36,12 +39,19 @@ export const serve = localCommand({
     let gateway: Gateway | undefined
     try {
       const url = urlOf(address)
-      gateway = await openGateway(settings, { publicUrl, auditDays, allowedHosts: hostsOf(address) })
+      gateway = await openGateway(settings, {
+        publicUrl,
+        auditDays,
+        allowedHosts: hostsOf(address, flags['allowed-hosts']),
+        logRequests: flags['log-requests'],
+        metricsToken: fromEnv(app, 'metrics-token'),
+      })
       const first = await gateway.setUp({ adminKey: fromEnv(app, 'admin-key') })
+      if (settings.databaseUrl && hasLocalProfile(app)) await forgetDataFolder(app, gateway, url)
       const welcome = greet(app, first, settings, url, publicUrl)
       const { getRequestListener } = await import('@hono/node-server')
       listener.answerWith(getRequestListener(gateway.fetch))
-      await print(`Verbgate ${app.version} is listening on ${url}, with its data in ${settings.data}`, ...welcome)
+      await print(`Verbgate ${app.version} is listening on ${url}, with its data in ${placeOf(settings)}`, ...welcome)
       importInBackground(servers, { app, gateway, settings, adminKey: first?.adminKey, say: print })
       await stopped
       await listener.drain()
@@ -65,16 +75,22 @@ function urlOf({ address, family, port }: AddressInfo): string {
 }
 
 /** A server on loopback answers only to its own names, so that a web page cannot reach it by rebinding one. */
-function hostsOf(address: AddressInfo): string[] | undefined {
-  if (!/^(127\.|::1$)/.test(address.address)) return undefined
-  return [...LOOPBACK_NAMES, new URL(urlOf(address)).hostname]
+function hostsOf(address: AddressInfo, allowed: string | undefined): string[] | undefined {
+  if (!allowed && !/^(127\.|::1$)/.test(address.address)) return undefined
+  return [...LOOPBACK_NAMES, ...[urlOf(address), ...(allowed?.match(/[^\s,]+/g) ?? [])].map(hostnameOf)]
+}
+
+function hostnameOf(nameOrUrl: string): string {
+  const url = nameOrUrl.includes('://') ? nameOrUrl : `http://${nameOrUrl}`
+  if (URL.canParse(url) && !url.includes('*')) return new URL(url).hostname
+  throw invalid(`--allowed-hosts takes whole host names, not ${excerpt(nameOrUrl)}`)
 }
 
 /** Settles on the first SIGTERM or SIGINT. Later ones are ignored, since npm repeats the terminal's Ctrl-C. */
 const stopSignal = (): Promise<unknown> => new Promise((stop) => process.on('SIGTERM', stop).on('SIGINT', stop))
 
 /** Keeps the profile current, and says how to connect. */
-function greet(app: App, first: FirstKeys | undefined, local: LocalSettings, url: string, publicUrl = url): string[] {
+function greet(app: App, first: FirstKeys | undefined, local: Settings, url: string, publicUrl = url): string[] {
   const adminKey = fromEnv(app, 'admin-key')
   if (!first) {
     if (hasLocalProfile(app)) remember(app, local, { url })

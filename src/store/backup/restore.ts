@@ -8,7 +8,7 @@ import { type BackupFile, damaged, fromNewerRelease, readBackup } from './read.t
 
 export interface RestorePlan {
   migrations: Migrations
-  /** Resources that the backup has and this installation does not, whose tables are to be left out. */
+  /** Tables to leave empty, and resources that the backup has and this installation does not. */
   without: readonly string[]
   /** Runs last, in the same transaction. If it throws, nothing is restored. */
   finish(tx: Db): Promise<void>
@@ -42,7 +42,7 @@ export async function restoreBackup(
       )
     }
     await migrateWithin(tx, store, asItWas)
-    const counts = await load(tx, lines, plan.without.length > 0)
+    const counts = await load(tx, lines, plan.without)
     await migrateWithin(tx, store, plan.migrations)
     await plan.finish(tx)
     return { createdAt: header.createdAt, ...counts }
@@ -62,7 +62,11 @@ function migrationsUpTo(header: Header, { migrations, without }: RestorePlan): M
   return new Map([...migrations].map(([owner, steps]) => [owner, steps.slice(0, header.migrations[owner] ?? 0)]))
 }
 
-async function load(tx: Db, lines: BackupFile['lines'], skipUnknown: boolean): Promise<Omit<Restored, 'createdAt'>> {
+async function load(
+  tx: Db,
+  lines: BackupFile['lines'],
+  without: readonly string[],
+): Promise<Omit<Restored, 'createdAt'>> {
   const present = new Set((await tx.introspection.getTables()).map(({ name }) => name))
   const counts = { tables: 0, rows: 0, skipped: [] as string[] }
   let into: { table: string; columns: string[] } | undefined
@@ -86,12 +90,12 @@ async function load(tx: Db, lines: BackupFile['lines'], skipUnknown: boolean): P
       continue
     }
     await flush()
-    into = present.has(line.table) ? line : undefined
+    into = present.has(line.table) && !without.includes(line.table) ? line : undefined
     if (into) {
       // A migration may have put rows of its own there.
       await sql`delete from ${sql.id(into.table)}`.execute(tx)
       counts.tables++
-    } else if (!skipUnknown) {
+    } else if (without.length === 0) {
       throw invalid(
         `the backup has a table "${line.table}" that no resource here makes`,
         `Nothing was restored. To leave such tables out, add --without ${line.table}.`,
