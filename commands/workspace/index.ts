@@ -50,7 +50,13 @@ const search = command({
   }),
   positional: ['query'],
   output: pageOf(
-    z.object({ kind: z.string(), id: z.string(), title: z.string().optional(), snippet: z.string().optional() }),
+    z.object({
+      kind: z.string(),
+      id: z.string(),
+      status: z.string().optional(),
+      title: z.string().optional(),
+      snippet: z.string().optional(),
+    }),
   ),
   examples: ['workspace search "release notes"'],
   async run(input, context) {
@@ -59,9 +65,9 @@ const search = command({
       kinds: input.kind,
       limit: offsetOf(input.cursor) + input.limit + 1,
     })
-    const all = hits.map(({ kind, id: qualified, title, snippet }) => {
+    const all = hits.map(({ kind, id: qualified, status, title, snippet }) => {
       const id = qualified.startsWith(`${kind}:`) ? qualified.slice(kind.length + 1) : qualified
-      return { kind, id, title: title === id ? undefined : title, snippet }
+      return { kind, id, status, title: title === id ? undefined : title, snippet }
     })
     return slicePage(all, input)
   },

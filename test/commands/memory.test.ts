@@ -89,7 +89,9 @@ describe('facts and episodes', () => {
     })
     expect([await known(gw, '--as-of 2021-01-01'), await known(gw, '--as-of 2019-01-01')]).toEqual([['MySQL'], []])
     expect(await gw.json(`memory read ${old.id}`)).toMatchObject({ status: 'retired', until: '2022-01-01T00:00:00Z' })
-    expect((await gw.json('memory search MySQL')).items).toMatchObject([{ status: 'retired' }])
+    for (const resource of ['memory', 'workspace']) {
+      expect((await gw.json(`${resource} search MySQL`)).items).toMatchObject([{ status: 'retired' }])
+    }
     expect((await gw.json('memory contradictions')).items).toMatchObject([{ was: { id: old.id } }])
   })
 
