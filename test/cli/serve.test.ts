@@ -71,6 +71,15 @@ test('SIGTERM lets a running command finish', async () => {
   expect(await run('status')).toMatchObject({ status: 11, stderr: expect.stringMatching('cannot reach') })
 })
 
+test('npm start serves, and stopping npm stops the server', async () => {
+  const env = { VERBGATE_PORT: '0', npm_config_update_notifier: 'false' }
+  const npm = newMachine().launch('npm', ['start'], { cwd: ROOT, env })
+  const [, url] = await npm.printed(/listening on (\S+),[\s\S]*claude mcp add/)
+  expect((await fetch(`${url}/health`)).status).toBe(200)
+  await npm.stop('SIGTERM')
+  await expect(fetch(`${url}/health`)).rejects.toThrow()
+})
+
 test('after SIGKILL amid concurrent writes, every acknowledged write is there', async () => {
   const { serve, profile } = newMachine()
   const server = await serve()

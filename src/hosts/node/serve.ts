@@ -87,7 +87,14 @@ function hostnameOf(nameOrUrl: string): string {
 }
 
 /** Settles on the first SIGTERM or SIGINT. Later ones are ignored, since npm repeats the terminal's Ctrl-C. */
-const stopSignal = (): Promise<unknown> => new Promise((stop) => process.on('SIGTERM', stop).on('SIGINT', stop))
+const stopSignal = (): Promise<unknown> =>
+  new Promise((stop) => {
+    process.on('SIGTERM', stop).on('SIGINT', stop)
+    if (process.env.npm_lifecycle_event !== 'start') return
+    // A signal to `npm start` reaches only the shell in between, which dies without passing it on.
+    const shell = process.ppid
+    setInterval(() => process.ppid !== shell && stop(undefined), 500).unref()
+  })
 
 /** Keeps the profile current, and says how to connect. */
 function greet(app: App, first: FirstKeys | undefined, local: Settings, url: string, publicUrl = url): string[] {
