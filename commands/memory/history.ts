@@ -90,17 +90,23 @@ export class History {
     return hasEnded(memory, at) ? 'ended' : 'holds'
   }
 
-  /** What stands in a memory's place at a time: itself, what has replaced it, or what it was yet to replace. */
-  standing(memory: Memory, at: number): Memory | undefined {
-    const seen = new Set<Memory>()
-    let current: Memory | undefined = memory
-    while (current && !seen.has(current)) {
-      seen.add(current)
-      const status = this.status(current, at)
-      if (status === 'holds') return current
-      current = status === 'not yet' ? this.#predecessors.get(current.id) : this.successor(current)
+  /** Finds what stands in a memory's place at a time: itself, what has replaced it, or what it was yet to replace. */
+  standingAt(at: number): (memory: Memory) => Memory | undefined {
+    const answers = new Map<Memory, Memory | undefined>()
+    return (memory) => {
+      const trail: Memory[] = []
+      let current: Memory | undefined = memory
+      while (current && !answers.has(current)) {
+        const status = this.status(current, at)
+        trail.push(current)
+        answers.set(current, status === 'holds' ? current : undefined)
+        if (status !== 'holds')
+          current = status === 'not yet' ? this.#predecessors.get(current.id) : this.successor(current)
+      }
+      const answer = current && answers.get(current)
+      for (const passed of trail) answers.set(passed, answer)
+      return answer
     }
-    return undefined
   }
 
   /** Where a memory that still held gave way to a different one, the latest first. */

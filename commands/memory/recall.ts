@@ -133,11 +133,12 @@ export const recall = command({
     const ids = found?.hits.flatMap(({ kind, ref }) => (kind === KIND ? ref : [])) ?? (await latestIds(context, 500))
     const history = await History.of(context, ids)
     const matches = ids.flatMap((id) => history.get(id) ?? [])
-    const standing = [...new Set(matches.flatMap((memory) => history.standing(memory, asOf) ?? []))].slice(0, limit)
+    const standingFor = history.standingAt(asOf)
+    const standing = [...new Set(matches.flatMap((memory) => standingFor(memory) ?? []))].slice(0, limit)
     const facts = standing.filter(({ topic }) => topic)
     const conflicts = history
       .conflicts()
-      .filter(({ by }) => by.valid_from <= asOf && standing.includes(history.standing(by, asOf) ?? by))
+      .filter(({ by }) => by.valid_from <= asOf && standing.includes(standingFor(by) ?? by))
     return {
       about: [...new Set(facts.map(({ subject }) => subject))],
       facts: await describe(context, history, facts),

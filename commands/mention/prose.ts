@@ -9,15 +9,15 @@ function withoutSpans(line: string): string {
     .map((part, at) => {
       if (open) {
         if (part === open) open = ''
-        return ' '
+        return ' '.repeat(part.length)
       }
       if (at % 2 === 1 && lastOf.get(part) !== at) open = part
-      return open ? ' ' : part
+      return open ? ' '.repeat(part.length) : part
     })
     .join('')
 }
 
-/** The lines of Markdown that are outside fenced code: each as written, and without its code spans. */
+/** The lines of Markdown that are outside fenced code: each as written, and with its code spans blanked. */
 export function* proseLines(markdown: string): Generator<{ line: string; prose: string }> {
   let open = ''
   for (const line of markdown.split(/\r\n?|\n/)) {
@@ -25,6 +25,6 @@ export function* proseLines(markdown: string): Generator<{ line: string; prose: 
     if (open) {
       if (fence?.startsWith(open)) open = ''
     } else if (fence) open = fence
-    else yield { line: line.trim(), prose: withoutSpans(line) }
+    else yield { line, prose: withoutSpans(line) }
   }
 }

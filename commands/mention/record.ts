@@ -38,12 +38,16 @@ export const migrations: Migration[] = [
   },
 ]
 
-/** Not after what ends an e-mail's local part or a URL's path, and not the scope of a package such as `@types/node`. */
-const MENTION =
-  /(?<![a-z0-9\u00c0-\u024f][_.+-]?|[/@\\=])@(?:(user|agent):)?([a-z0-9](?:[\w-]{0,78}[a-z0-9])?)(?![a-z0-9@]|[_./-][a-z0-9])/gi
+const NAME = String.raw`[a-z0-9](?:[\w-]{0,78}[a-z0-9])?`
+/** The end of an e-mail's local part, or of a URL's path. */
+const NOT_AFTER = String.raw`[a-z0-9\u00c0-\u024f][_.+-]?|[/@\\=]`
+const MENTION = new RegExp(
+  `(?<!${NOT_AFTER})@(?:(user|agent):)?(${NAME}(?:/${NAME})?)(?![a-z0-9@]|[_./-][a-z0-9])`,
+  'gi',
+)
 const EXCERPT_CHARS = 240
 
-type Actor = Pick<Tables['accounts'], 'id' | 'name' | 'kind'>
+type Actor = Pick<Tables['accounts'], 'id' | 'name' | 'kind' | 'owner_id'>
 
 /** The people who have a role in the workspace, and their agents. */
 async function actorsOf({ db, workspaceId }: Tx): Promise<Actor[]> {
@@ -54,7 +58,7 @@ async function actorsOf({ db, workspaceId }: Tx): Promise<Actor[]> {
     .where(({ eb, or }) => or([eb('space_id', '=', workspaceId), eb('space_id', 'in', owner)]))
   return db
     .selectFrom('accounts')
-    .select(['id', 'name', 'kind'])
+    .select(['id', 'name', 'kind', 'owner_id'])
     .where('kind', '!=', 'org')
     .where('disabled_at', 'is', null)
     .where(({ eb, or }) =>
@@ -69,18 +73,27 @@ function namesIn(text: string, before: string): Map<string, string> {
   const names = new Map<string, string>()
   for (const { line, prose } of proseLines(text)) {
     if (old.has(line)) continue
-    for (const { 0: whole, 1: kind = '', 2: name = '' } of prose.matchAll(MENTION)) {
+    for (const { index, 1: kind = '', 2: name = '' } of prose.matchAll(MENTION)) {
       const key = `${kind}:${name}`.toLowerCase()
       if (names.has(key)) continue
-      const start = line.length > EXCERPT_CHARS ? Math.max(0, line.indexOf(whole) - EXCERPT_CHARS / 4) : 0
-      names.set(key, clip(line.slice(start).toWellFormed(), EXCERPT_CHARS))
+      const start = line.length > EXCERPT_CHARS ? Math.max(0, index - EXCERPT_CHARS / 4) : 0
+      names.set(
+        key,
+        clip(
+          line
+            .slice(start, start + EXCERPT_CHARS + 1)
+            .trim()
+            .toWellFormed(),
+          EXCERPT_CHARS,
+        ),
+      )
     }
   }
   return names
 }
 
-const spellings = ({ id, name, kind }: Actor): string[] =>
-  [id, name]
+const spellings = ({ id, name, kind }: Actor, owner: Actor | undefined): string[] =>
+  [id, name, ...(owner ? [`${owner.name}/${name}`] : [])]
     .flatMap((word) => [`:${word}`, `${kind === 'agent' ? 'agent' : 'user'}:${word}`])
     .map((key) => key.toLowerCase())
 
@@ -89,8 +102,9 @@ export async function record({ subject: source, data }: Event, tx: Tx): Promise<
   const text = String(data.text ?? '')
   const names = text.includes('@') ? namesIn(text, String(data.before ?? '')) : undefined
   if (!names?.size) return
-  for (const actor of await actorsOf(tx)) {
-    const line = spellings(actor)
+  const actors = new Map((await actorsOf(tx)).map((actor) => [actor.id, actor]))
+  for (const actor of actors.values()) {
+    const line = spellings(actor, actors.get(actor.owner_id))
       .map((key) => names.get(key))
       .find(Boolean)
     if (line === undefined) continue

@@ -129,6 +129,7 @@ const whoami = command({
   input: z.object({}),
   output: z.object({
     actor: z.string(),
+    id: z.string().describe('For @user:ID and @agent:ID'),
     kind: z.enum(['person', 'agent']),
     person: z.string(),
     key: z.string(),
@@ -146,6 +147,7 @@ const whoami = command({
     const place = context.hasWorkspace ? context.workspace : undefined
     return {
       actor: actor.name,
+      id: actor.id,
       kind: actor.kind,
       person: person.name,
       key: key.id,

@@ -1,15 +1,10 @@
 import { expect, test } from 'vitest'
+import { healthOf } from '../../commands/goal/health.ts'
 import { startGateway } from '../support/gateway.ts'
 
 const gw = await startGateway()
 const create = async (flags, options?) => (await gw.json(`goal create Goal ${flags}`, options)).id
 const read = (id) => gw.json(`goal read ${id}`)
-const age = (id, days, columns) =>
-  gw.store.db
-    .updateTable('goals')
-    .set(Object.fromEntries(columns.map((column) => [column, Date.now() - days * 86_400_000])))
-    .where('id', '=', id)
-    .execute()
 
 test.each([
   ['increase --target 200', 50, 25],
@@ -46,21 +41,29 @@ test('a goal takes in its subgoals and their work, and the tree has no cycle', a
   expect(await read(top)).toMatchObject({ attainment: { percent: 0 }, progress: { total: 0 } })
 })
 
-test('health follows the metric, the clock and silence, and says why', async () => {
+test('health follows the metric and the deadline, and says why', async () => {
   const id = await create('--metric ms --direction decrease --target 100 --deadline 10d')
   const health = async () => Object.values((await read(id)).health).join(': ')
   await gw.ok(`goal measure ${id} --value 500 && goal measure ${id} --value 400 --at 1d`)
   expect(await health()).toBe('at risk: ms moved away from its target, from 400 to 500')
   await gw.ok(`goal measure ${id} --value 250`)
   expect(await health()).toMatch(/^on track/)
-  await age(id, 30, ['created_at'])
-  expect(await health()).toBe('at risk: 75% of its time has gone, and it is at 40%')
   await gw.ok(`goal update ${id} --deadline 2020-01-01`)
   expect(await health()).toBe('at risk: its deadline passed on 2020-01-01')
-  await age(id, 20, ['updated_at'])
-  expect(await health()).toMatch(/^stale: nothing has changed for 20 days/)
   await gw.ok(`goal update ${id} --metric ms --target 300`)
   expect(await health()).toBe('on track: every target is met')
+})
+
+test('a goal that trails the clock is at risk, and a silent one is stale', () => {
+  const day = 86_400_000
+  const signs = { goal: { created_at: 0, deadline: 40 * day }, readings: [], attainment: 40, now: 30 * day }
+  const health = (changes) => healthOf({ ...signs, progress: { total: 0, percent: 0 }, activeAt: 17 * day, ...changes })
+  expect(health({})).toEqual({ state: 'at risk', reasons: ['75% of its time has gone, and it is at 40%'] })
+  expect(health({ attainment: 50 }).state).toBe('on track')
+  expect(health({ attainment: 50, activeAt: 16 * day })).toEqual({
+    state: 'stale',
+    reasons: ['nothing has changed for 14 days'],
+  })
 })
 
 test('only a person activates a draft', async () => {

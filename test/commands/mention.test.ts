@@ -49,7 +49,8 @@ test("a person's mention reaches their agents, and an agent's only that agent", 
   expect(await reaches('@ann', scout)).toBe(false)
   expect(await reaches('@agent:scout', scout)).toBe(true)
   expect(await reaches('@scout', gw.agentKey)).toBe(false)
-  const { id } = await gw.store.db.selectFrom('accounts').select('id').where('name', '=', 'scout').executeTakeFirst()
+  expect([await reaches('@me/scout', scout), await reaches('@ann/scout', scout)]).toEqual([true, false])
+  const { id } = await gw.json('workspace whoami', { key: scout })
   expect(await reaches(`@agent:${id}`, scout)).toBe(true)
 })
 
@@ -66,6 +67,12 @@ test('only its addressee resolves one, and an edit elsewhere does not bring it b
   ])
   await gw.ok(`mention resolve ${id} --reopen`, { key: scout })
   expect((await inbox(scout))[0].id).toBe(id)
+})
+
+test('a mention far along a long line is quoted with its surroundings', async () => {
+  const names = Array.from({ length: 20_000 }, (_, at) => `@n${at}`).join(' ')
+  await reaches(`\`${'code '.repeat(100)}\` ${names} ask @scout about it`, scout)
+  expect((await inbox(scout))[0].text).toMatch(/^.{1,80} ask @scout about it$/)
 })
 
 test('a key that cannot read notes sees no mention in one', async () => {
