@@ -11,12 +11,14 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-const CALLS = Number(process.env.CALLS ?? 2000)
-const ROUNDS = 5
+const CALLS = Number(process.env.CALLS ?? 1500)
+const ROUNDS = 3
+const WARM_UP_CALLS = 8000
 const PROTOCOL = '2025-11-25'
 const PEERS = join(import.meta.dirname, 'peers/mounts')
 const UPSTREAM = join(PEERS, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js')
-const REPORTER = 'data:text/javascript,process.on("message", () => process.send(process.cpuUsage())); process.channel?.unref()'
+const REPORTER =
+  'data:text/javascript,process.on("message", () => process.send(process.cpuUsage())); process.channel?.unref()'
 
 if (!existsSync(UPSTREAM)) execFileSync('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd: PEERS })
 const home = mkdtempSync(join(tmpdir(), 'verbgate-bench-'))
@@ -64,7 +66,16 @@ async function verbgate() {
     return response.json()
   }
   await run('mount', 'add', 'everything', '--command', process.execPath, '--arg', UPSTREAM)
-  const { token } = await run('key', 'create', '--name', 'bench', '--scope', 'mount.everything:read', '--rate', '1000000')
+  const { token } = await run(
+    'key',
+    'create',
+    '--name',
+    'bench',
+    '--scope',
+    'mount.everything:read',
+    '--rate',
+    '1000000',
+  )
   const params = (message) => ({ name: 'cmd', arguments: { cmd: `everything echo --message ${message}` } })
   return { ...server, params, headers: { authorization: `Bearer ${token}` } }
 }
@@ -78,7 +89,11 @@ async function mcpProxy() {
 /** One MCP session on one kept socket. It gives a function that makes a call and checks its answer. */
 async function connect(gateway) {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 })
-  const headers = { ...gateway.headers, 'content-type': 'application/json', accept: 'application/json, text/event-stream' }
+  const headers = {
+    ...gateway.headers,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+  }
   async function post(message) {
     const sent = request(`${gateway.url}/mcp`, { method: 'POST', agent, headers })
     const [response] = await once(sent.end(JSON.stringify({ jsonrpc: '2.0', ...message })), 'response')
@@ -95,8 +110,8 @@ async function connect(gateway) {
   }
 }
 
-async function cpuPerCall(gateway, callers) {
-  let left = CALLS
+async function cpuPerCall(gateway, callers, calls = CALLS) {
+  let left = calls
   const before = await gateway.cpuMs()
   await Promise.all(
     callers.map(async (call) => {
@@ -105,25 +120,29 @@ async function cpuPerCall(gateway, callers) {
   )
   // Audit rows for reads are written up to a second later, and count too.
   await sleep(1100)
-  return ((await gateway.cpuMs()) - before) / CALLS
+  return ((await gateway.cpuMs()) - before) / calls
 }
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 try {
   const gateways = [await verbgate(), await mcpProxy()]
-  console.log(`CPU per mounted call (median of ${ROUNDS} rounds of ${CALLS}, after two to warm up)\n`)
+  const sides = []
+  for (const gateway of gateways) {
+    const callers = await Promise.all(Array.from({ length: 8 }, () => connect(gateway)))
+    await cpuPerCall(gateway, callers, WARM_UP_CALLS)
+    sides.push({ gateway, callers })
+  }
+  console.log(`CPU per mounted call (median of ${ROUNDS} rounds of ${CALLS}, after ${WARM_UP_CALLS} to warm up)\n`)
   console.log('| Connections | Verbgate | mcp-proxy 6.7 | Ratio |\n| --- | --- | --- | --- |')
   for (const connections of [1, 8]) {
-    const sides = []
-    for (const gateway of gateways) {
-      const callers = await Promise.all(Array.from({ length: connections }, () => connect(gateway)))
-      sides.push({ gateway, callers, rounds: [] })
+    const rounds = sides.map(() => [])
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const [at, { gateway, callers }] of sides.entries()) {
+        rounds[at].push(await cpuPerCall(gateway, callers.slice(0, connections)))
+      }
     }
-    for (let round = 0; round < ROUNDS + 2; round++) {
-      for (const { gateway, callers, rounds } of sides) rounds.push(await cpuPerCall(gateway, callers))
-    }
-    const [ours, theirs] = sides.map(({ rounds }) => median(rounds.slice(2)))
+    const [ours, theirs] = rounds.map(median)
     console.log(`| ${connections} | ${ours.toFixed(3)} ms | ${theirs.toFixed(3)} ms | ${(ours / theirs).toFixed(2)} |`)
   }
 } finally {

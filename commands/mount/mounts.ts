@@ -49,14 +49,13 @@ export class Mounts {
 
   async call(mounted: Mounted, operation: Operation, input: JsonObject, context: Context): Promise<Outcome> {
     const line = this.#current(mounted, context) ?? (await this.#renew(mounted, context))
+    if (operation.effect !== 'read') context.signal.throwIfAborted()
     return this.#masked(line, async () => {
       if (line.settings.kind === 'openapi') {
         return (await openApi()).call(operation, input, linkTo(line.settings, this.host, context))
       }
-      const { signal } = context
-      const options = { signal, onprogress: context.progress.bind(context) }
       return outcomeOf(
-        await (line.connection as Connection).use(signal, (one) => one.callTool(operation, input, options)),
+        await (line.connection as Connection).use(context, (one) => one.callTool(operation, input, context)),
       )
     })
   }
@@ -66,7 +65,7 @@ export class Mounts {
     const line = this.#current(mounted, context) ?? (await this.#renew(mounted, context))
     const { connection } = line
     if (!connection) throw notFound(`${mounted.name} is an API: only MCP servers have resources and prompts`)
-    return this.#masked(line, () => connection.use(context.signal, work))
+    return this.#masked(line, () => connection.use(context, work))
   }
 
   /**
@@ -88,7 +87,7 @@ export class Mounts {
       const loaded = await this.#masked(line, () =>
         settings.kind === 'openapi'
           ? loadDescribed(settings, this.host, call, document)
-          : (connection as Connection).use(signal, (session) => {
+          : (connection as Connection).use(call, (session) => {
               if (!kept()) this.#syncing.delete(line)
               return session.load(signal)
             }),

@@ -108,7 +108,8 @@ export class Execution implements Task {
     const { data, text, blocks, download, teaches } = isReply(result) ? result : reply(result, {})
     const lessons = teaches ? [...this.#context.lessons, { resource: teaches }] : this.#context.lessons
     const own = this.#context.output.json && !this.#idempotency ? '' : (text ?? entry.command.render?.(data, input))
-    return { ...(own === undefined ? render(data) : { text: own, format: 'text' }), data, blocks, download, lessons }
+    const shown = own === undefined ? render(data) : ({ text: own, format: 'text' } as const)
+    return { text: shown.text, format: shown.format, data, blocks, download, lessons }
   }
 
   async #format(outcome: Outcome): Promise<Outcome> {

@@ -37,6 +37,7 @@ export function takeFlags(words: readonly Word[], flags: Flags): { settings: Set
 export function takeOptions(words: readonly Word[]): { settings: Setting[]; rest: Word[] } {
   const { settings, rest } = takeFlags(words.map(longHelp), OPTIONS)
   const gaps = new Set(words.filter((word, at) => isFlagWord(word) && isFlagWord(words[at + 1] ?? literal(''))))
+  if (gaps.size === 0) return { settings, rest }
   return { settings, rest: rest.flatMap((word) => (gaps.has(word) ? [word, GAP] : word)) }
 }
 

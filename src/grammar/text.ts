@@ -13,13 +13,15 @@ export function decodeUtf8(bytes: Uint8Array, what: string): string {
 
 /** `dryRun`, `dry_run` and `Dry Run` all become `dry-run`. */
 export const kebab = (name: string): string =>
-  name
-    .replace(/([\p{Ll}\p{N}])(\p{Lu})/gu, '$1-$2')
-    .replace(/(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, '$1-$2')
-    .split(/[^\p{L}\p{N}]+/u)
-    .filter(Boolean)
-    .join('-')
-    .toLowerCase()
+  /^[a-z0-9]+$/.test(name)
+    ? name
+    : name
+        .replace(/([\p{Ll}\p{N}])(\p{Lu})/gu, '$1-$2')
+        .replace(/(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, '$1-$2')
+        .split(/[^\p{L}\p{N}]+/u)
+        .filter(Boolean)
+        .join('-')
+        .toLowerCase()
 
 /** At most `length` characters, with an ellipsis where some were left off. */
 export const clip = (text: string, length: number): string =>

@@ -65,7 +65,7 @@ export function createApp({
       throw new HttpError(405, 'this endpoint takes only POST', 'It keeps no stream or session open.')
     }
     const origin = await originOf(req.raw, env)
-    return mcp.handle(req.raw, await jsonBody(req.raw), { ...origin, split: req.query('tools') === 'split' })
+    return mcp.handle(req.raw, await jsonBody(req.raw), { split: req.query('tools') === 'split', ...origin })
   }
 
   async function serveMetrics({ req }: Context): Promise<Response> {

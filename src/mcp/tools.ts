@@ -61,7 +61,7 @@ export function callTool(
   const { cmd, stdin, ...others } = isObject(input) ? input : {}
   if (typeof cmd === 'string' && (typeof stdin === 'string' || stdin == null) && Object.keys(others).length === 0) {
     const readOnly = name === 'cmd_read'
-    return dispatcher.start({ ...peer, line: cmd, stdin: stdin ?? undefined, readOnly, bounded: true, progress })
+    return dispatcher.start({ line: cmd, stdin: stdin ?? undefined, readOnly, bounded: true, progress, ...peer })
   }
   const error = invalid(
     'this tool takes the string "cmd", an optional string "stdin", and nothing else',

@@ -57,10 +57,10 @@ export class Connection {
     return this.#session?.pid
   }
 
-  async use<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
+  async use<T>(caller: { signal: AbortSignal }, work: (session: Session) => Promise<T>): Promise<T> {
     this.busy++
     try {
-      while (this.#pending || !this.#session) await until(this.#pending ?? this.#hold(this.#open()), signal)
+      while (this.#pending || !this.#session) await until(this.#pending ?? this.#hold(this.#open()), caller.signal)
       const session = this.#session
       try {
         const result = await work(session)
@@ -68,11 +68,11 @@ export class Connection {
         this.#timeouts = 0
         return result
       } catch (error) {
-        if (!signal.aborted) throw this.#failure(session, error)
+        if (!caller.signal.aborted) throw this.#failure(session, error)
         // If it is stuck, the next call should find a new one. While others wait on it, it may only be busy with them.
         const suspect = ++this.#timeouts >= TIMEOUTS_IN_A_ROW || this.busy === 1
         if (suspect && !session.ending && !this.#pending) void this.#hold(session.probe())
-        throw signal.reason
+        throw caller.signal.reason
       }
     } finally {
       this.busy--

@@ -13,6 +13,7 @@ import type { Loaded } from '../catalogue.ts'
 import type { MountHost } from '../host.ts'
 import type { HttpSettings, StdioSettings } from '../settings.ts'
 import type { Operation } from '../upstream.ts'
+import type { Caller } from './calls.ts'
 import { BROKE_OFF, HttpTransport } from './http.ts'
 import { ProcessTransport } from './stdio.ts'
 import { firstSentence, objectsIn, operationsOf, promptsOf, TASK_ONLY, textOf } from './tools.ts'
@@ -143,10 +144,13 @@ export class Session {
     return this.#client.request({ method, params }, ANY_RESULT, { timeout: NO_TIMEOUT, ...options })
   }
 
-  callTool({ name, input, data }: Operation, args: JsonObject, options: RequestOptions): Promise<JsonObject> {
+  callTool({ name, input, data }: Operation, args: JsonObject, caller: Caller): Promise<JsonObject> {
+    const modern = this.#client.getProtocolEra() === 'modern'
+    const transport = this.#transport
+    if (transport instanceof ProcessTransport && !modern && !data) return transport.calls.call(name, args, caller)
+    const options = { signal: caller.signal, onprogress: caller.progress.bind(caller) }
     if (data === TASK_ONLY) return this.#runTask({ name, arguments: args }, options)
-    if (this.#client.getProtocolEra() !== 'modern')
-      return this.request('tools/call', { name, arguments: args }, options)
+    if (!modern) return this.request('tools/call', { name, arguments: args }, options)
     // The newer protocol repeats some arguments as headers, which the SDK finds in the tool's schema.
     const toolDefinition = { name, inputSchema: input } as Tool
     return this.#client.callTool({ name, arguments: args }, { timeout: NO_TIMEOUT, ...options, toolDefinition })

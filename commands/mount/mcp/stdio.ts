@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client'
 import { isObject, LIMITS } from 'verbgate'
 import type { Process, Program, Spawn } from '../host.ts'
+import { DirectCalls } from './calls.ts'
 
 const MAX_LOG_LINE = 64 * 1024
 
@@ -32,6 +33,7 @@ export class ProcessTransport implements Transport {
   onclose?: () => void
   /** Why it closed. */
   ending: string | undefined
+  readonly calls: DirectCalls = new DirectCalls((message) => this.#write(message))
   readonly #start: () => Promise<Process>
   #process: Process | undefined
   #starting: Promise<Process> | undefined
@@ -39,8 +41,8 @@ export class ProcessTransport implements Transport {
   constructor(spawn: Spawn, program: Program, log: (line: string) => void) {
     const receive = (line: string): void => {
       const message = parse(line)
-      if (message) this.onmessage?.(message)
-      else log(line)
+      if (!message) log(line)
+      else if (!this.calls.receive(message)) this.onmessage?.(message)
     }
     const stderr = lineReader(MAX_LOG_LINE, log, log)
     const stdout = lineReader(LIMITS.fileBytes, receive, () => {
@@ -50,6 +52,7 @@ export class ProcessTransport implements Transport {
     const exit = (how: string): void => {
       stderr('\n')
       this.ending ??= how
+      this.calls.close(new Error(how))
       this.onclose?.()
     }
     this.#start = () => spawn(program, { stdout, stderr, exit })
@@ -65,6 +68,10 @@ export class ProcessTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    this.#write(message)
+  }
+
+  #write(message: JSONRPCMessage): void {
     this.#process?.write(`${JSON.stringify(message)}\n`)
   }
 

@@ -62,7 +62,14 @@ export const nodeSpawn: Spawn = async ({ command, args, env, cwd }, listener) =>
   })
   return {
     pid: child.pid,
-    write: (text) => child.stdin.write(text),
+    write(text) {
+      // Requests that arrive together leave in one system call.
+      if (!child.stdin.writableCorked) {
+        child.stdin.cork()
+        setImmediate(() => child.stdin.uncork())
+      }
+      child.stdin.write(text)
+    },
     async stop() {
       child.stdin.end()
       await closedSoon()
