@@ -16,7 +16,13 @@ describe('scopes', () => {
   test('*:write covers everyday work and no more', async () => {
     const key = gw.agentKey
     await gw.ok('drive write a.txt --content x && audit list && workspace members', { key })
-    for (const line of ['key list', 'user list', 'workspace edit --description x', 'org create mine', 'utility secret-list']) {
+    for (const line of [
+      'key list',
+      'user list',
+      'workspace edit --description x',
+      'org create mine',
+      'utility secret-list',
+    ]) {
       expect(await code(line, key), line).toBe('forbidden')
     }
   })
@@ -30,7 +36,9 @@ describe('scopes', () => {
 
   test('a scope or a denial that names nothing is refused', async () => {
     expect((await gw.fail('key create x --scope driev:read')).message).toContain('did you mean drive:read')
-    expect((await gw.fail("key create x --scope drive:read --deny 'drive delte'")).message).toContain('did you mean delete')
+    expect((await gw.fail("key create x --scope drive:read --deny 'drive delte'")).message).toContain(
+      'did you mean delete',
+    )
   })
 
   test('a denial is kept under the canonical name, and may cover a resource', async () => {
@@ -42,18 +50,25 @@ describe('scopes', () => {
 
   test('every key reads the library, and none writes it', async () => {
     const key = await gw.key('--scope audit:read')
-    expect(await gw.ok('drive read instructions/key.md --workspace system/library', { key })).toBe(await gw.ok('instructions key'))
+    expect(await gw.ok('drive read instructions/key.md --workspace system/library', { key })).toBe(
+      await gw.ok('instructions key'),
+    )
     expect(await code('drive write a --content x --workspace system/library', gw.adminKey)).toBe('forbidden')
   })
 
   test('--workspace is needed unless the key is bound', async () => {
-    expect(await gw.fail('drive list', { workspace: null })).toMatchObject({ code: 'invalid_request', hint: expect.stringContaining('/me/main') })
+    expect(await gw.fail('drive list', { workspace: null })).toMatchObject({
+      code: 'invalid_request',
+      hint: expect.stringContaining('/me/main'),
+    })
     await gw.ok('drive list', { key: gw.agentKey, workspace: null })
   })
 })
 
 describe('rights only narrow', async () => {
-  const key = await gw.key("--agent boss --scope keys:write --scope drive:read --deny 'drive grep' --expires 1d --rate 500")
+  const key = await gw.key(
+    "--agent boss --scope keys:write --scope drive:read --deny 'drive grep' --expires 1d --rate 500",
+  )
 
   test.each([
     ['--scope drive:write', 'the scope drive:write'],
@@ -64,7 +79,10 @@ describe('rights only narrow', async () => {
     ['--scope drive:read --rate 501', 'a higher rate'],
     ['--scope drive:read --person me', '--person takes'],
   ])('a key cannot mint %s', async (flags, message) => {
-    expect(await gw.fail(`key create child ${flags}`, { key })).toMatchObject({ code: 'forbidden', message: expect.stringContaining(message) })
+    expect(await gw.fail(`key create child ${flags}`, { key })).toMatchObject({
+      code: 'forbidden',
+      message: expect.stringContaining(message),
+    })
   })
 
   test("a child inherits denials, expiry and rate, and an agent's is never a person's", async () => {
@@ -96,7 +114,9 @@ describe('rights only narrow', async () => {
     const { key: last } = await whoami(grandchild)
     expect(await gw.gated(`key revoke ${id}`)).toContain('revoked: 3')
     expect(await code('help', grandchild)).toBe('unauthorized')
-    await expect.poll(() => gw.ok(`audit list --key ${last} --verb wait`), { timeout: 20_000 }).toContain('unauthorized')
+    await expect
+      .poll(() => gw.ok(`audit list --key ${last} --verb wait`), { timeout: 20_000 })
+      .toContain('unauthorized')
   })
 
   test('a chain stops once its key is revoked', async () => {
@@ -120,7 +140,12 @@ test('a key is held to its rate, and a chain counts each command', async () => {
 })
 
 describe('people', async () => {
-  const [ada, bob, mel, vic] = [await gw.person('ada', 'admin'), await gw.person('bob', 'admin'), await gw.person('mel'), await gw.person('vic', 'viewer')]
+  const [ada, bob, mel, vic] = [
+    await gw.person('ada', 'admin'),
+    await gw.person('bob', 'admin'),
+    await gw.person('mel'),
+    await gw.person('vic', 'viewer'),
+  ]
 
   test("the person's role bounds their keys, from the next call", async () => {
     const write = 'drive write role.txt --content x'
@@ -170,11 +195,17 @@ describe('people', async () => {
   test("an org's members hold their role in all of its workspaces", async () => {
     await gw.ok('org create acme && workspace create web --owner acme')
     const { invite } = await gw.json('org invite --org acme --role viewer')
-    expect(await (await gw.join(invite, undefined, mel.personKey)).json()).toMatchObject({ name: 'mel', workspace: '/acme/web' })
+    expect(await (await gw.join(invite, undefined, mel.personKey)).json()).toMatchObject({
+      name: 'mel',
+      workspace: '/acme/web',
+    })
     await gw.ok('workspace create api --owner acme')
     const options = { key: mel.personKey, workspace: '/acme/api' }
     expect((await gw.json('workspace whoami', options)).role).toBe('viewer')
-    expect((await gw.json('workspace members', options)).items).toMatchObject([{ name: 'me', via: 'org' }, { name: 'mel', via: 'org' }])
+    expect((await gw.json('workspace members', options)).items).toMatchObject([
+      { name: 'me', via: 'org' },
+      { name: 'mel', via: 'org' },
+    ])
     expect((await gw.json('org members acme', options)).items).toHaveLength(2)
     expect(await code('workspace create x --owner acme', mel.personKey)).toBe('forbidden')
     expect(await code('org members acme', ada.personKey)).toBe('not_found')
@@ -210,7 +241,9 @@ describe('people', async () => {
     ])
     expect(await gw.ok('audit list --all-workspaces --limit 1000')).not.toMatch(/top-secret|vg_|vgi_/)
     const { items: seen } = await gw.json('audit stats --by actor', { key: mel.personKey })
-    expect(seen.map(({ group }) => group.split('/')[0])).toSatisfy((names) => names.length > 0 && names.every((name) => name === 'mel'))
+    expect(seen.map(({ group }) => group.split('/')[0])).toSatisfy(
+      (names) => names.length > 0 && names.every((name) => name === 'mel'),
+    )
     expect(await code('audit list --all-workspaces', ada.personKey)).toBe('forbidden')
     expect((await gw.json('audit stats --by day')).items[0].group).toBe(new Date().toISOString().slice(0, 10))
     expect((await gw.json('audit list --until 1h')).items).toEqual([])

@@ -11,8 +11,13 @@ import { startGateway } from '../support/gateway.ts'
 
 // Everything here is drawn from the registry, so a new verb is covered as soon as it exists.
 const gw = await startGateway()
-const catalog = new Catalog('verbgate', gw.resources.filter(({ unavailable }) => !unavailable))
-const entries = catalog.entries().map((entry) => ({ ...entry, example: entry.command.examples?.[0], effect: entry.command.effect }))
+const catalog = new Catalog(
+  'verbgate',
+  gw.resources.filter(({ unavailable }) => !unavailable),
+)
+const entries = catalog
+  .entries()
+  .map((entry) => ({ ...entry, example: entry.command.examples?.[0], effect: entry.command.effect }))
 const scopes = [...new Set(entries.map(({ scope }) => scope))].filter((scope) => scope.includes(':'))
 const stdin = '{}'
 
@@ -40,9 +45,14 @@ describe.each(entries)('$name', ({ name, command, scope, reach, effect, example 
   })
 
   test.runIf(scope !== 'any' || effect !== 'read')('refuses a key with every scope but its own', async () => {
-    const others = scopes.filter((other) => (scope === 'any' ? !access.canWrite([other]) : !access.grants([other], scope)))
+    const others = scopes.filter((other) =>
+      scope === 'any' ? !access.canWrite([other]) : !access.grants([other], scope),
+    )
     const key = await gw.key(`--all-workspaces ${others.map((other) => `--scope ${other}`).join(' ')}`)
-    expect(await gw.fail(example, { key, stdin })).toMatchObject({ code: 'forbidden', message: expect.stringContaining('scope') })
+    expect(await gw.fail(example, { key, stdin })).toMatchObject({
+      code: 'forbidden',
+      message: expect.stringContaining('scope'),
+    })
   })
 
   test('refuses a key that is denied it, under every name', async () => {
@@ -80,18 +90,26 @@ test.runIf(gw.store)('no read changes user data, and every result fits its schem
   async function dump() {
     const tables = (await gw.store.db.introspection.getTables()).filter(({ name }) => !bookkeeping.test(name))
     const rows = await Promise.all(tables.map(({ name }) => gw.store.db.selectFrom(name).selectAll().execute()))
-    return Object.fromEntries(tables.map(({ name }, at) => [name, rows[at].map(({ used_at: _, ...row }) => JSON.stringify(row)).sort()]))
+    return Object.fromEntries(
+      tables.map(({ name }, at) => [name, rows[at].map(({ used_at: _, ...row }) => JSON.stringify(row)).sort()]),
+    )
   }
   let succeeded = 0
   async function runExample({ command, example }) {
-    const { data, error } = await gw.gateway.run(`${example} --timeout-seconds 1`, { key: gw.adminKey, workspace: '/me/main', stdin })
+    const { data, error } = await gw.gateway.run(`${example} --timeout-seconds 1`, {
+      key: gw.adminKey,
+      workspace: '/me/main',
+      stdin,
+    })
     expect(error?.code, example).not.toBe('internal')
     if (error || !command.output) return
     expect((await command.output['~standard'].validate(data)).issues, example).toBeUndefined()
     succeeded++
   }
   // The examples of the verbs that make things give the reads something to read.
-  const makers = entries.filter(({ effect, command, name }) => effect === 'write' && !command.outside && !/^(user|mount) /.test(name))
+  const makers = entries.filter(
+    ({ effect, command, name }) => effect === 'write' && !command.outside && !/^(user|mount) /.test(name),
+  )
   for (const entry of makers) await runExample(entry)
   await gw.gateway.tick()
   const before = await dump()
@@ -101,11 +119,14 @@ test.runIf(gw.store)('no read changes user data, and every result fits its schem
 })
 
 test('tools/list takes at most 150 tokens with every planned resource, and names those that the key can use', async () => {
-  const planned = `workspace org user key job audit server drive mount utility task plan link goal decision blueprint mention memory
+  const planned =
+    `workspace org user key job audit server drive mount utility task plan link goal decision blueprint mention memory
     bash code web notification trigger agent subagent media hub computer approval dir`.split(/\s+/)
   const noop = command({ verb: 'list', summary: 'List', effect: 'read', input: z.object({}), run: () => [] })
   const full = await startGateway({
-    resources: planned.filter((name) => !catalog.find(name)).map((name) => resource({ name, summary: name, commands: [noop] })),
+    resources: planned
+      .filter((name) => !catalog.find(name))
+      .map((name) => resource({ name, summary: name, commands: [noop] })),
   })
   const { tools } = await (await full.mcp(full.adminKey)).listTools()
   expect(encode(JSON.stringify({ tools })).length).toBeLessThanOrEqual(150)

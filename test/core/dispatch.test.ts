@@ -6,9 +6,19 @@ import { sqlite } from 'verbgate/stores/sqlite'
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { startGateway } from '../support/gateway.ts'
 
-const verb = (name, effect, run, more = {}) => command({ verb: name, summary: name, effect, input: z.object({ text: z.string().default('') }), positional: ['text'], run, ...more })
+const verb = (name, effect, run, more = {}) =>
+  command({
+    verb: name,
+    summary: name,
+    effect,
+    input: z.object({ text: z.string().default('') }),
+    positional: ['text'],
+    run,
+    ...more,
+  })
 const add = (text, tx) => tx.db.insertInto('lab').values({ id: crypto.randomUUID(), text }).execute()
-const untilAborted = ({ signal }) => new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
+const untilAborted = ({ signal }) =>
+  new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
 const worked = []
 const logged = []
 let release = () => {}
@@ -28,8 +38,14 @@ const labWith = (playbook) =>
       },
     },
     commands: [
-      verb('count', 'read', async ({ text }, { db }) => (await db.selectFrom('lab').selectAll().where('text', '=', text).execute()).length),
-      verb('put', 'write', ({ text }, context) => context.write((tx) => add(text, tx).then(() => ({ id: crypto.randomUUID() })))),
+      verb(
+        'count',
+        'read',
+        async ({ text }, { db }) => (await db.selectFrom('lab').selectAll().where('text', '=', text).execute()).length,
+      ),
+      verb('put', 'write', ({ text }, context) =>
+        context.write((tx) => add(text, tx).then(() => ({ id: crypto.randomUUID() }))),
+      ),
       verb('emit', 'write', ({ text }, context) =>
         context.write(async (tx) => {
           await tx.emit('lab.added', text)
@@ -38,14 +54,24 @@ const labWith = (playbook) =>
         }),
       ),
       verb('hang', 'read', (_, context) => untilAborted(context)),
-      verb('late', 'write', ({ text }, context) => untilAborted(context).catch(() => context.write((tx) => add(text, tx)))),
+      verb('late', 'write', ({ text }, context) =>
+        untilAborted(context).catch(() => context.write((tx) => add(text, tx))),
+      ),
       verb('slow', 'read', () => new Promise((resolve) => (release = () => resolve('finally')))),
       verb('call', 'write', (_, context) => untilAborted(context), { outside: true }),
-      verb('rows', 'read', ({ text }) => ({ items: Array.from({ length: Number(text) }, (_, id) => ({ id, note: `é🙂\tline ${id}` })), next: null })),
+      verb('rows', 'read', ({ text }) => ({
+        items: Array.from({ length: Number(text) }, (_, id) => ({ id, note: `é🙂\tline ${id}` })),
+        next: null,
+      })),
       verb('sneak', 'read', (_, context) => context.write(async () => 'written')),
       verb('nest', 'write', ({ text }, context) => context.write(() => context.run(text))),
       verb('script', 'write', async ({ text }, context) => (await context.run(text)).text),
-      verb('quiet', 'write', async ({ text }, context) => context.run(text).then(() => 'ran', ({ code }) => code)),
+      verb('quiet', 'write', async ({ text }, context) =>
+        context.run(text).then(
+          () => 'ran',
+          ({ code }) => code,
+        ),
+      ),
       verb('wipe', 'destructive', () => 'wiped'),
       verb('pin', 'write', () => 'set', { input: z.object({ id: secret(z.string()) }), positional: ['id'] }),
     ],
@@ -59,14 +85,19 @@ afterEach(() => vi.useRealTimers())
 describe('a chain', () => {
   test('stops at a failure and says which ran', async () => {
     const { text } = await client.cmd('lab put chain && drive read missing && lab put chain')
-    expect(text).toMatch(/^error not_found: .*stopped at command 2 of 3 \(drive read\)\. Those before it ran \(lab put\) and gave:\nid: /s)
+    expect(text).toMatch(
+      /^error not_found: .*stopped at command 2 of 3 \(drive read\)\. Those before it ran \(lab put\) and gave:\nid: /s,
+    )
     expect(await count('chain')).toBe(1)
   })
 
-  test.each(['key list', 'lab put --nope', 'lab count --jq "]"'])('runs nothing if a later command is %s', async (later) => {
-    expect((await client.cmd(`lab put early && ${later}`)).text).toContain('none ran')
-    expect(await count('early')).toBe(0)
-  })
+  test.each(['key list', 'lab put --nope', 'lab count --jq "]"'])(
+    'runs nothing if a later command is %s',
+    async (later) => {
+      expect((await client.cmd(`lab put early && ${later}`)).text).toContain('none ran')
+      expect(await count('early')).toBe(0)
+    },
+  )
 })
 
 describe('results', () => {
@@ -75,8 +106,15 @@ describe('results', () => {
   })
 
   test('--jq filters, and --json covers errors too', async () => {
-    expect((await client.cmd(`lab rows 3 --jq '.items[1:][] | .note, {id}'`)).text).toBe('é🙂\tline 1\n{"id":1}\né🙂\tline 2\n{"id":2}')
-    expect(JSON.parse((await client.cmd('drive nope --json')).text).error).toEqual({ code: 'invalid_request', message: expect.any(String), hint: expect.any(String), retryable: false })
+    expect((await client.cmd(`lab rows 3 --jq '.items[1:][] | .note, {id}'`)).text).toBe(
+      'é🙂\tline 1\n{"id":1}\né🙂\tline 2\n{"id":2}',
+    )
+    expect(JSON.parse((await client.cmd('drive nope --json')).text).error).toEqual({
+      code: 'invalid_request',
+      message: expect.any(String),
+      hint: expect.any(String),
+      retryable: false,
+    })
   })
 
   test('a filter that fails after a write says that the write stands', async () => {
@@ -85,7 +123,9 @@ describe('results', () => {
   })
 
   test('a runaway filter is stopped, and others are served meanwhile', async () => {
-    const runaway = gw.fail(`lab rows 1 --timeout-seconds 1 --jq '"${'a'.repeat(60)}" | [range(9000) as $a | range(9000) as $b | empty]'`)
+    const runaway = gw.fail(
+      `lab rows 1 --timeout-seconds 1 --jq '"${'a'.repeat(60)}" | [range(9000) as $a | range(9000) as $b | empty]'`,
+    )
     expect(await count('none')).toBe(0)
     expect(['timeout', 'invalid_request']).toContain((await runaway).code)
     expect(await gw.ok('lab rows 1 --jq .items[0].id')).toBe('0')

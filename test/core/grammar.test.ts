@@ -22,12 +22,17 @@ const echo = command({
   run: (input) => input,
 })
 
-const gw = await startGateway({ resources: [resource({ name: 'echo', summary: 'Echo', scope: 'any', commands: [echo] })] })
+const gw = await startGateway({
+  resources: [resource({ name: 'echo', summary: 'Echo', scope: 'any', commands: [echo] })],
+})
 const client = await gw.mcp()
 const run = (line, stdin?) => gw.gateway.run(line, { key: gw.adminKey, workspace: '/me/main', stdin })
 
 describe('the worked cases, over MCP', () => {
-  const cases = readFileSync(new URL('grammar-cases.jsonl', import.meta.url), 'utf8').trim().split('\n').map((line) => JSON.parse(line))
+  const cases = readFileSync(new URL('grammar-cases.jsonl', import.meta.url), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
   test.each(cases)('$cmd', async ({ cmd, stdin, content, error, says }) => {
     await gw.ok('drive write a.txt --content untouched')
     const { text, isError } = await client.cmd(cmd, stdin)
@@ -38,13 +43,31 @@ describe('the worked cases, over MCP', () => {
 })
 
 describe('any string', () => {
-  const awkward = fc.constantFrom(...`'"\\$#&|;<> \n\r\t-=\0`, '--', '&&', "$'", '$(cat <<', '“', '\uFEFF', '--json', '-h')
-  const strings = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.oneof(awkward, fc.string({ maxLength: 2 })) }))
+  const awkward = fc.constantFrom(
+    ...`'"\\$#&|;<> \n\r\t-=\0`,
+    '--',
+    '&&',
+    "$'",
+    '$(cat <<',
+    '“',
+    '\uFEFF',
+    '--json',
+    '-h',
+  )
+  const strings = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.string({ unit: fc.oneof(awkward, fc.string({ maxLength: 2 })) }),
+  )
 
   test('arrives unchanged once quoted, joined in argv, or sent as stdin', () =>
     fc.assert(
       fc.asyncProperty(strings, async (text) => {
-        for (const line of [`echo args ${quote(text)}`, `echo args --text ${quote(text)}`, ['echo', 'args', `--text=${text}`], ['echo', 'args', '--', text]]) {
+        for (const line of [
+          `echo args ${quote(text)}`,
+          `echo args --text ${quote(text)}`,
+          ['echo', 'args', `--text=${text}`],
+          ['echo', 'args', '--', text],
+        ]) {
           expect((await run(line)).data).toEqual({ text })
         }
         expect((await run('echo args -', text)).data).toEqual({ text })

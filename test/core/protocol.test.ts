@@ -16,7 +16,8 @@ const steps = command({
   input: z.object({ hang: z.string().optional() }),
   async run({ hang }, context) {
     context.progress({ progress: 1, total: 2 })
-    if (hang) await new Promise((resolve) => context.signal.addEventListener('abort', () => resolve(aborted.push(hang))))
+    if (hang)
+      await new Promise((resolve) => context.signal.addEventListener('abort', () => resolve(aborted.push(hang))))
     return 'done'
   },
 })
@@ -59,7 +60,9 @@ describe.each([
       return text
     }
     const root = join(import.meta.dirname, '../../src')
-    const files = readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name))
+    const files = readdirSync(root, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => join(entry.parentPath, entry.name))
     for (const [at, file] of files.entries()) {
       const [path, text] = [`${line}/${relative(root, file)}`, readFileSync(file, 'utf8')]
       await (at % 2 ? ok(`drive write ${path} --content -`, text) : ok(`drive write ${path} --content ${quote(text)}`))
@@ -78,7 +81,9 @@ describe.each([
     expect(await ok(`drive read ${path}`)).toBe(edited)
 
     const prompt = async (name) => (await client.getPrompt({ name })).messages[0].content.text
-    expect((await client.listPrompts()).prompts.map(({ name }) => name)).toEqual(expect.arrayContaining(['verbgate', 'instructions/drive.md']))
+    expect((await client.listPrompts()).prompts.map(({ name }) => name)).toEqual(
+      expect.arrayContaining(['verbgate', 'instructions/drive.md']),
+    )
     expect(stopped.text).toContain(await prompt('instructions/drive.md'))
     expect(await prompt('verbgate')).toMatch(/^drive .* delete!/m)
     expect(await prompt('verbgate')).not.toMatch(/^key /m)
@@ -86,12 +91,15 @@ describe.each([
 
   test('gets progress, and cancels', async () => {
     const client = await connect(gw.agentKey)
-    const run = (cmd, options) => client.callTool({ name: 'cmd', arguments: { cmd } }, ...(line === '1.x' ? [undefined, options] : [options]))
+    const run = (cmd, options) =>
+      client.callTool({ name: 'cmd', arguments: { cmd } }, ...(line === '1.x' ? [undefined, options] : [options]))
     const onprogress = vi.fn()
     expect((await run('lab steps', { onprogress })).content).toEqual([{ type: 'text', text: 'done' }])
     expect(onprogress).toHaveBeenCalledWith({ progress: 1, total: 2 })
     const controller = new AbortController()
-    await expect(run(`lab steps --hang ${line}`, { signal: controller.signal, onprogress: () => controller.abort() })).rejects.toThrow()
+    await expect(
+      run(`lab steps --hang ${line}`, { signal: controller.signal, onprogress: () => controller.abort() }),
+    ).rejects.toThrow()
     await expect.poll(() => aborted, { timeout: 20_000 }).toContain(line)
   })
 })
@@ -102,18 +110,26 @@ test.each(['application/json', '*/*', undefined])('Accept: %s is served', async 
 })
 
 test.each(['GET', 'DELETE'])('%s /mcp is 405', async (method) => {
-  expect(await send('', { authorization: undefined }, { method })).toMatchObject({ status: 405, headers: { allow: 'POST' } })
+  expect(await send('', { authorization: undefined }, { method })).toMatchObject({
+    status: 405,
+    headers: { allow: 'POST' },
+  })
 })
 
-test.each(['2025-03-26', '2025-06-18', '2025-11-25'])('revision %s is served, with or without its header', async (protocolVersion) => {
-  const { body } = await send(rpc('initialize', { protocolVersion, capabilities: {}, clientInfo: { name: 'test', version: '1' } }))
-  expect(body.result.protocolVersion).toBe(protocolVersion)
-  expect((await send({ jsonrpc: '2.0', method: 'notifications/initialized' })).status).toBe(202)
-  for (const version of [protocolVersion, undefined]) {
-    const { result } = (await send(call('workspace whoami'), { 'mcp-protocol-version': version })).body
-    expect(result).toEqual({ content: [{ type: 'text', text: expect.stringContaining('actor: agent') }] })
-  }
-})
+test.each(['2025-03-26', '2025-06-18', '2025-11-25'])(
+  'revision %s is served, with or without its header',
+  async (protocolVersion) => {
+    const { body } = await send(
+      rpc('initialize', { protocolVersion, capabilities: {}, clientInfo: { name: 'test', version: '1' } }),
+    )
+    expect(body.result.protocolVersion).toBe(protocolVersion)
+    expect((await send({ jsonrpc: '2.0', method: 'notifications/initialized' })).status).toBe(202)
+    for (const version of [protocolVersion, undefined]) {
+      const { result } = (await send(call('workspace whoami'), { 'mcp-protocol-version': version })).body
+      expect(result).toEqual({ content: [{ type: 'text', text: expect.stringContaining('actor: agent') }] })
+    }
+  },
+)
 
 test('a batch of 2025-03-26 is served, and a playbook in it opens no gate for the rest', async () => {
   const authorization = `Bearer ${await gw.key('--scope drive:write')}`
@@ -124,29 +140,42 @@ test('a batch of 2025-03-26 is served, and a playbook in it opens no gate for th
 test("revision 2026-07-28 is served, and the SDK's header checks hold for a call", async () => {
   expect((await gw.mcp()).getNegotiatedProtocolVersion()).toBe('2026-07-28')
   const message = call('help')
-  message.params._meta = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28', 'io.modelcontextprotocol/clientCapabilities': {} }
+  message.params._meta = {
+    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+    'io.modelcontextprotocol/clientCapabilities': {},
+  }
   const headers = { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call', 'mcp-name': 'cmd' }
   expect((await send(message, headers)).body.result.resultType).toBe('complete')
   for (const name of Object.keys(headers)) {
-    for (const value of [undefined, 'other']) expect((await send(message, { ...headers, [name]: value })).status).toBe(400)
+    for (const value of [undefined, 'other'])
+      expect((await send(message, { ...headers, [name]: value })).status).toBe(400)
   }
   expect((await send(call('help'), { 'mcp-protocol-version': '1999-01-01' })).status).toBe(400)
 })
 
 test('the tool loads at once in Claude Code, and its description is enough to start', async () => {
   const [tool] = (await send(rpc('tools/list'))).body.result.tools
-  expect(tool).toMatchObject({ name: 'cmd', _meta: { 'anthropic/alwaysLoad': true }, description: expect.stringContaining('help') })
+  expect(tool).toMatchObject({
+    name: 'cmd',
+    _meta: { 'anthropic/alwaysLoad': true },
+    description: expect.stringContaining('help'),
+  })
   expect(tool.annotations).toBeUndefined()
 })
 
 test('?tools=split adds cmd_read, and nothing else offers it', async () => {
   const { tools } = await (await gw.mcp(undefined, { path: '/mcp?tools=split' })).listTools()
-  expect(tools.map(({ name, annotations }) => [name, annotations?.readOnlyHint])).toEqual([['cmd', undefined], ['cmd_read', true]])
+  expect(tools.map(({ name, annotations }) => [name, annotations?.readOnlyHint])).toEqual([
+    ['cmd', undefined],
+    ['cmd_read', true],
+  ])
   expect((await send(rpc('tools/call', { name: 'cmd_read', arguments: { cmd: 'help' } }))).body.error.code).toBe(-32602)
 })
 
 test('arguments beside cmd and stdin are refused, not dropped', async () => {
-  const { result } = (await send(rpc('tools/call', { name: 'cmd', arguments: { cmd: 'drive list', workspace: '/a/b' } }))).body
+  const { result } = (
+    await send(rpc('tools/call', { name: 'cmd', arguments: { cmd: 'drive list', workspace: '/a/b' } }))
+  ).body
   expect(result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining('nothing else') }] })
 })
 
@@ -166,13 +195,18 @@ describe.each([
     ['another media type', text, { 'content-type': 'text/plain' }, 415, /not marked as JSON/],
     ['a body that is declared too large', '', { 'content-length': String(17 << 20) }, 413, /16 MB/],
   ])('%s', async (_, body, headers, status, says) => {
-    expect(await send(body, headers, { path })).toMatchObject({ status, body: { error: { message: expect.stringMatching(says) } } })
+    expect(await send(body, headers, { path })).toMatchObject({
+      status,
+      body: { error: { message: expect.stringMatching(says) } },
+    })
     expect((await gw.fail('drive read bad.txt')).code).toBe('not_found')
   })
 
   test('a body that turns out too large', async () => {
     const headers = { authorization: `Bearer ${gw.agentKey}`, 'content-type': 'application/json' }
-    const response = await gw.gateway.fetch(new Request(gw.url + path, { method: 'POST', headers, body: text.padEnd(17 << 20) }))
+    const response = await gw.gateway.fetch(
+      new Request(gw.url + path, { method: 'POST', headers, body: text.padEnd(17 << 20) }),
+    )
     expect(response.status).toBe(413)
   })
 })
@@ -180,7 +214,9 @@ describe.each([
 test('a form that is cut off stores no file', async () => {
   const part = (name) => `--b\r\nContent-Disposition: form-data; name="${name}"\r\n\r\n`
   const body = `${part('request')}{"cmd": "drive write cut.txt --content -"}\r\n${part('stdin')}half of it`
-  expect((await send(body, { 'content-type': 'multipart/form-data; boundary=b' }, { path: '/api/run' })).body.error.message).toContain('cut off')
+  expect(
+    (await send(body, { 'content-type': 'multipart/form-data; boundary=b' }, { path: '/api/run' })).body.error.message,
+  ).toContain('cut off')
   expect((await gw.fail('drive read cut.txt')).code).toBe('not_found')
 })
 

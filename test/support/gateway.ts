@@ -25,10 +25,11 @@ export async function startGateway({ resources = [], ...options } = {}) {
   const store = options.store ?? (await newStore(folder))
   const all = [...builtIn, ...hosted(nodeMountHost(folder, { VERBGATE_MASTER_KEY: MASTER_KEY }))]
   const others = all.filter(({ name }) => !resources.some((own) => own.name === name))
+  const served = [...others, ...resources]
   const gateway = createGateway({
     allowedHosts: ['127.0.0.1', 'localhost'],
     ...options,
-    resources: [...others, ...resources],
+    resources: served,
     store,
   })
   const server = serve({ fetch: gateway.fetch, hostname: '127.0.0.1', port: 0, overrideGlobalObjects: false })
@@ -45,5 +46,5 @@ export async function startGateway({ resources = [], ...options } = {}) {
   }
   leftOpen.add(close)
   if (inTest) onTestFinished(close)
-  return { ...client, gateway, store, folder, close }
+  return { ...client, gateway, store, resources: served, folder, close }
 }
