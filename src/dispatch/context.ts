@@ -19,7 +19,7 @@ export interface Hooks {
   dispatch(call: Call): Task
 }
 
-/** The `Context` of one step. */
+/** The `Context` of one step. Its functions are bound, so that a handler can destructure it. */
 export class StepContext implements Context {
   readonly caller: Caller
   readonly catalog: Catalog
@@ -80,7 +80,7 @@ export class StepContext implements Context {
     this.#controller?.abort(reason)
   }
 
-  async write<T>(change: (tx: Tx) => Promise<T>): Promise<T> {
+  readonly write = async <T>(change: (tx: Tx) => Promise<T>): Promise<T> => {
     if (this.#step.entry.command.effect === 'read')
       throw new Error(`${this.#step.entry.name} is a read, so it cannot write`)
     this.#outsideWrite('context.write')
@@ -97,11 +97,11 @@ export class StepContext implements Context {
     }
   }
 
-  stage(content: Content): Promise<StagedBlob> {
+  readonly stage = (content: Content): Promise<StagedBlob> => {
     return stageBlob(this.db, content)
   }
 
-  async run(line: string | readonly string[], { stdin }: { stdin?: Content } = {}): Promise<Answer> {
+  readonly run = async (line: string | readonly string[], { stdin }: { stdin?: Content } = {}): Promise<Answer> => {
     this.#outsideWrite('context.run')
     const { arrived, session, address, readOnly, nested = { root: this.#step, depth: 0 } } = this.#call
     if (nested.depth >= LIMITS.nesting) throw invalid(`commands may run each other at most ${LIMITS.nesting} deep`)
@@ -127,23 +127,23 @@ export class StepContext implements Context {
     return answer
   }
 
-  search(query: SearchQuery): Promise<SearchHit[]> {
+  readonly search = (query: SearchQuery): Promise<SearchHit[]> => {
     return search(this.#runtime.store, this, query)
   }
 
-  similar(query: SearchQuery): Promise<Similar> {
+  readonly similar = (query: SearchQuery): Promise<Similar> => {
     return similar(this.#runtime.store, this, query, this.#runtime.embeddings)
   }
 
-  offload<Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> {
+  readonly offload = <Input, Output>(task: WorkerTask<Input, Output>, input: Input): Promise<Output> => {
     return this.#runtime.pool.run(task, input, this.caller.key.id, this.signal)
   }
 
-  progress(update: Progress): void {
+  readonly progress = (update: Progress): void => {
     this.#call.progress?.(update)
   }
 
-  flushAudit(): Promise<void> {
+  readonly flushAudit = (): Promise<void> => {
     return this.#runtime.audit.flush()
   }
 

@@ -1,5 +1,5 @@
 import { CommandError } from '../errors.ts'
-import { isStdinWord } from '../grammar/phrase.ts'
+import { isStdinWord, MissingValue } from '../grammar/phrase.ts'
 import { Stdin } from '../grammar/stdin.ts'
 import { fromArgv, splitLine, type Word } from '../grammar/words.ts'
 import { LIMITS } from '../limits.ts'
@@ -87,7 +87,7 @@ export class Dispatch implements Task {
       this.#refused = known.entry
       const place = `That is command ${this.#steps.length + 1} of ${commands.length}, so none ran.`
       const inChain = commands.length > 1 && this.#steps.length < commands.length && error.code !== 'rate_limited'
-      return failure(inChain ? withHint(error, place) : error, this.#json)
+      return failure(inChain ? withHint(error, place) : error, this.#json && !(error.cause instanceof MissingValue))
     }
   }
 

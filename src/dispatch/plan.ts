@@ -11,6 +11,7 @@ import { usageLine } from '../manual/contract.ts'
 import { type Catalog, type Entry, findVerb, requireAvailable, requireVerb } from '../registry/catalog.ts'
 import { contractOf } from '../registry/command.ts'
 import type { Call, Origin, Step } from './call.ts'
+import { withHint } from './render.ts'
 import type { Runtime } from './runtime.ts'
 
 /** Where a caller stands, and what exists there. A default workspace that they cannot use counts as none. */
@@ -54,7 +55,7 @@ export async function plan(
     return { entry, given, input: await validate(entry.command.input, given, flags), options, workspace, catalog }
   } catch (error) {
     if (!CommandError.is(error) || error.code !== 'invalid_request') throw error
-    throw invalid(error.message, [error.hint, `usage: ${usageLine(entry)}`].filter(Boolean).join('\n'))
+    throw withHint(error, `usage: ${usageLine(entry)}`)
   }
 }
 

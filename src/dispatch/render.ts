@@ -56,4 +56,4 @@ export function asCommandError(error: unknown, log: Log, command?: string): Comm
 }
 
 export const withHint = (error: CommandError, more: string, retryable: boolean = error.retryable): CommandError =>
-  new CommandError(error.code, error.message, { hint: `${error.hint}\n${more}`.trimStart(), retryable })
+  new CommandError(error.code, error.message, { hint: `${error.hint}\n${more}`.trimStart(), retryable, cause: error })

@@ -1,4 +1,4 @@
-import { excerpt, invalid } from '../errors.ts'
+import { CommandError, excerpt, invalid } from '../errors.ts'
 import { type Flag, type Flags, isSwitch } from './flags.ts'
 import { OPTIONS } from './options.ts'
 import { didYouMean } from './suggest.ts'
@@ -10,6 +10,15 @@ export type Setting = readonly [flag: Flag, value: Word]
 export const isFlagWord = ({ text, literal }: Word): boolean => !literal && text.startsWith('--')
 
 export const isStdinWord = ({ text, literal }: Word): boolean => !literal && text === '-'
+
+/** The word after the flag may have been meant as its value, so it cannot be trusted as an option either. */
+export class MissingValue extends CommandError {
+  constructor({ name }: Flag) {
+    super('invalid_request', `--${name} has no value`, {
+      hint: `For a value that starts with two dashes, join it: --${name}=--value`,
+    })
+  }
+}
 
 const literal = (text: string): Word => ({ text, literal: true })
 
@@ -63,12 +72,7 @@ function readFlag(
   if (isSwitch(flag) && next?.text !== 'true' && next?.text !== 'false') {
     return { setting: [flag, literal('true')], tookNext: false }
   }
-  if (!next || isFlagWord(next)) {
-    throw invalid(
-      `--${flag.name} has no value`,
-      `For a value that starts with two dashes, join it: --${flag.name}=--value`,
-    )
-  }
+  if (!next || isFlagWord(next)) throw new MissingValue(flag)
   return { setting: [flag, next], tookNext: true }
 }
 

@@ -65,7 +65,7 @@ const labWith = (playbook) =>
       })),
       verb('sneak', 'read', (_, context) => context.write(async () => 'written')),
       verb('nest', 'write', ({ text }, context) => context.write(() => context.run(text))),
-      verb('script', 'write', async ({ text }, context) => (await context.run(text)).text),
+      verb('script', 'write', async ({ text }, { run }) => (await run(text)).text),
       verb('quiet', 'write', async ({ text }, context) =>
         context.run(text).then(
           () => 'ran',
@@ -77,7 +77,10 @@ const labWith = (playbook) =>
     ],
   })
 
-const gw = await startGateway({ resources: [labWith('Think first.')], log: (...entry) => logged.push(entry) })
+const gw = await startGateway({
+  resources: [labWith('Think first.')],
+  log: (level, _, fields) => level === 'error' && logged.push(fields.error),
+})
 const client = await gw.mcp()
 const count = async (text) => Number(await gw.ok(`lab count '${text}'`))
 afterEach(() => vi.useRealTimers())
@@ -219,7 +222,7 @@ describe('a handler', () => {
     const error = await gw.fail('lab emit doomed')
     expect([error.code, await count('heard doomed')]).toEqual(['internal', 0])
     expect(JSON.stringify(error)).not.toContain('private detail')
-    expect(logged.at(-1)[2].error.message).toBe('private detail')
+    expect(logged.at(-1).message).toBe('private detail')
   })
 
   test('has its scheduled work tried until it succeeds', async () => {
@@ -230,7 +233,7 @@ describe('a handler', () => {
 
   test.each(['lab sneak', 'lab nest help'])('is stopped from misusing its transaction: %s', async (line) => {
     expect((await gw.fail(line)).code).toBe('internal')
-    expect(logged.at(-1)[2].error.message).toMatch(/cannot/)
+    expect(logged.at(-1).message).toMatch(/cannot/)
   })
 
   test("runs other commands with its caller's rights, and cannot open the gate for itself", async () => {
