@@ -16,7 +16,8 @@ export interface ProcessListener {
 
 export interface Process {
   pid: number
-  write(text: string): void
+  /** With `gather`, it may wait for the end of this turn of the event loop, to leave together with others. */
+  write(text: string, gather: boolean): void
   /** Ends it and all that it started. */
   stop(): Promise<void>
 }

@@ -126,6 +126,8 @@ export function settingsFrom(flags: SettingsFlags, caller: Caller, earlier?: Set
     requireAdmin(caller, 'a --command mount')
     const old = earlier as StdioSettings | undefined
     const { command = old?.command ?? '', arg: args = old?.args ?? [], cwd = old?.cwd } = flags
+    // Whoever may set a secret would otherwise choose what runs.
+    if (secretsIn(command + cwd).length > 0) throw invalid('--command and --cwd cannot refer to a secret')
     return { kind, command, args, env: pairs('env', flags.env, old?.env), cwd, roots }
   }
 
@@ -175,8 +177,17 @@ export function targetOf(settings: Settings): string {
 export const secretsOf = (settings: Settings): string[] => secretsIn(JSON.stringify(settings))
 
 /** `settings` with the values of its secrets in place. */
-export const filled = (settings: Settings, values: ReadonlyMap<string, string>): Settings =>
-  mapText(settings, (text) => fillSecrets(text, values))
+export function filled(settings: Settings, values: ReadonlyMap<string, string>): Settings {
+  const whole = mapText(settings, (text) => fillSecrets(text, values))
+  const [unfit] =
+    Object.entries('headers' in whole ? whole.headers : {}).find(([, value]) => /[^\t -~]/.test(value)) ?? []
+  if (unfit)
+    throw invalid(
+      `the secret in the header ${unfit} is not one line of ASCII`,
+      'Set it again with "utility secret-set".',
+    )
+  return whole
+}
 
 /** A copy of JSON data with `change` applied to every string in it. */
 export const mapText = <T>(data: T, change: (text: string) => string): T =>

@@ -35,13 +35,21 @@ export const fillSecrets = (text: string, values: ReadonlyMap<string, string>): 
 /** A shorter value would be found by chance in ordinary text. */
 const SHORTEST_MASKED = 8
 
-/** Makes a function that takes the values of these secrets out of a text, as they are or as JSON spells them. */
+/** A value as it is, as JSON and a URL spell it, and line by line, as a log would have it. */
+const spellingsOf = (value: string): Set<string> =>
+  new Set([
+    value,
+    JSON.stringify(value).slice(1, -1),
+    encodeURIComponent(value.toWellFormed()),
+    ...value.split(/\r?\n/),
+  ])
+
+/** Makes a function that takes the values of these secrets out of a text. */
 export function masker(values: ReadonlyMap<string, string>): (text: string) => string {
   const spellings = [...values]
     .filter(([, value]) => value.length >= SHORTEST_MASKED)
-    .flatMap(([name, value]) =>
-      [...new Set([value, JSON.stringify(value).slice(1, -1)])].map((spelling) => ({ name, spelling })),
-    )
+    .flatMap(([name, value]) => [...spellingsOf(value)].map((spelling) => ({ name, spelling })))
+    .filter(({ spelling }) => spelling.trim().length >= SHORTEST_MASKED)
     .sort((a, b) => b.spelling.length - a.spelling.length)
   return (text) =>
     spellings.reduce((masked, { name, spelling }) => masked.replaceAll(spelling, `[secret ${name}]`), text)

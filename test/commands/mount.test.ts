@@ -62,6 +62,14 @@ test('a changed secret is used from the next call, and an actor may have its own
   expect((await gw.fail('remote hello')).message).toBe('the secret TOKEN is not set')
 })
 
+test('a secret that cannot be a header is named, and not shown', async () => {
+  const { gw } = await mounted()
+  await gw.ok('utility secret-set TOKEN --value -', { stdin: 'two\nlines' })
+  expect((await gw.fail('remote hello')).message).toBe(
+    'the secret in the header authorization is not one line of ASCII',
+  )
+})
+
 test('a secret does not follow a mount to another origin', async () => {
   const { gw } = await mounted()
   const other = await httpUpstream()

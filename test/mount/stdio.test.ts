@@ -270,6 +270,7 @@ describe('adding', () => {
       [`x ${odd} --header 'A: b'`, '--header does not apply'],
       [`x ${odd} --env TOKEN`, '--env takes NAME=value'],
       [`x ${odd} --env A=\${secret:NOPE}`, 'the secret NOPE is not set'],
+      ['x --command ${secret:A}', 'cannot refer to a secret'],
       [`utility ${odd}`, 'utility is a built-in name'],
       [`My_Server ${odd}`, 'lower-case'],
     ]) {

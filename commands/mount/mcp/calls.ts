@@ -30,6 +30,10 @@ export class DirectCalls {
     this.#send = send
   }
 
+  get underWay(): number {
+    return this.#waiting.size
+  }
+
   call(name: string, args: JsonObject, caller: Caller): Promise<JsonObject> {
     const id = this.#nextId++
     const params = { name, arguments: args, _meta: { progressToken: id } }

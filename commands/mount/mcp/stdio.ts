@@ -72,7 +72,7 @@ export class ProcessTransport implements Transport {
   }
 
   #write(message: JSONRPCMessage): void {
-    this.#process?.write(`${JSON.stringify(message)}\n`)
+    this.#process?.write(`${JSON.stringify(message)}\n`, this.calls.underWay > 0)
   }
 
   async close(): Promise<void> {

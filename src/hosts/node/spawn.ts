@@ -62,9 +62,8 @@ export const nodeSpawn: Spawn = async ({ command, args, env, cwd }, listener) =>
   })
   return {
     pid: child.pid,
-    write(text) {
-      // Requests that arrive together leave in one system call.
-      if (!child.stdin.writableCorked) {
+    write(text, gather) {
+      if (gather && !child.stdin.writableCorked) {
         child.stdin.cork()
         setImmediate(() => child.stdin.uncork())
       }
