@@ -49,7 +49,7 @@ export class ConfigFile {
 
   constructor(path: string, text: string = readText(path) ?? '') {
     this.path = path
-    this.#format = path.endsWith('.toml') ? toml : json
+    this.#format = /\.toml$/i.test(path) ? toml : json
     this.#mark = text.startsWith(BOM) ? BOM : ''
     this.#body = text.slice(this.#mark.length)
     this.#data = explaining(`cannot read ${path}`, () => this.#format.parse(this.#body))

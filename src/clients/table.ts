@@ -111,7 +111,7 @@ export const CLIENTS: readonly Client[] = [
       path: ['mcp_servers'],
     }),
     others: (machine) => [inProject(machine, '.codex/config.toml', 'mcp_servers')],
-    files: /\.toml$/,
+    files: /\.toml$/i,
     variables: [],
     http: ({ url, headers }) => ({ url, http_headers: headers }),
   },

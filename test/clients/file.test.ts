@@ -67,6 +67,7 @@ describe('a JSON config', () => {
 
   test.each([
     ['{\n"token": "hunter2"\n"b": 1}', 'cannot read c.json: line 3: comma expected'],
+    ['{“a”: 1}', 'cannot read c.json: line 1: JSON takes only straight double quotes'],
     ['[]', 'cannot read c.json: it must hold a JSON object'],
     ['{"s": []}', 'cannot change s.n in c.json: "s" must be an object'],
   ])('%j is refused, with the cause', (before, message) => {

@@ -45,12 +45,21 @@ export const json: Format = {
   },
 }
 
+/** What editors and web pages leave in a config, by its first character. */
+const PASTED: [marks: string, problem: string][] = [
+  ['“”‘’\'', 'JSON takes only straight double quotes'],
+  ['\u00A0', 'a no-break space stands where a space should'],
+  ['`', 'take out the Markdown code fence'],
+]
+
 function treeOf(text: string): Node | undefined {
   const errors: ParseError[] = []
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
   const [first] = errors
   if (first) {
-    const problem = kebab(printParseErrorCode(first.error)).replaceAll('-', ' ')
+    const problem =
+      PASTED.find(([marks]) => marks.includes(text.charAt(first.offset) || ' '))?.[1] ??
+      kebab(printParseErrorCode(first.error)).replaceAll('-', ' ')
     throw new SyntaxError(`line ${text.slice(0, first.offset).split('\n').length}: ${problem}`)
   }
   if (root && root.type !== 'object') throw new SyntaxError('it must hold a JSON object')
