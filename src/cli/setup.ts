@@ -4,6 +4,11 @@ import { failureOf, type Incoming, textOf } from './http.ts'
 import { Upstream } from './relay/upstream.ts'
 import { keyOf, settingsOf } from './target.ts'
 
+export interface Access {
+  asMe: boolean
+  workspace?: string
+}
+
 export interface Call {
   stdin?: string
   key?: string
@@ -12,31 +17,34 @@ export interface Call {
 /** Runs the commands that set a gateway up. Like `mcp`, it needs no server where the data is on this machine. */
 export class Setup {
   readonly workspace: string | undefined
+  /** Its data folder or its address. */
+  readonly gateway: string
   readonly #upstream: Upstream
   readonly #key: string
+  /** A workspace that the user named is no mere default: a key bound to another is refused. */
+  readonly #flags: string[]
 
-  private constructor(upstream: Upstream, key: string, workspace: string | undefined) {
+  private constructor(app: App, upstream: Upstream, { asMe, workspace }: Access) {
+    const settings = settingsOf(app)
+    this.workspace = workspace ?? settings.workspace
+    this.gateway = settings.local?.data ?? settings.url ?? ''
     this.#upstream = upstream
-    this.#key = key
-    this.workspace = workspace
+    this.#key = keyOf(app, asMe, settings)
+    this.#flags = workspace ? [`--workspace=${workspace}`] : []
   }
 
-  static async use<T>(
-    app: App,
-    { asMe, workspace }: { asMe: boolean; workspace?: string },
-    work: (setup: Setup) => Promise<T>,
-  ): Promise<T> {
+  static async use<T>(app: App, access: Access, work: (setup: Setup) => Promise<T>): Promise<T> {
     const upstream = new Upstream(app, '/api/run')
     try {
       await upstream.ready()
-      return await work(new Setup(upstream, keyOf(app, asMe), workspace ?? settingsOf(app).workspace))
+      return await work(new Setup(app, upstream, access))
     } finally {
       await upstream.close()
     }
   }
 
   async run(argv: readonly string[], { stdin, key = this.#key }: Call = {}): Promise<Incoming> {
-    const body = Buffer.from(JSON.stringify({ argv, stdin, workspace: this.workspace }))
+    const body = Buffer.from(JSON.stringify({ argv: [...argv, ...this.#flags], stdin, workspace: this.workspace }))
     const response = await this.#upstream.post({ headers: {}, body, signal: new AbortController().signal, key })
     if (response.status !== 200) throw failureOf(response, await textOf(response))
     return response

@@ -15,6 +15,8 @@ export interface Section {
   elsewhere?: boolean
   /** Servers that are switched off somewhere other than in their own entry. */
   disabled?: readonly unknown[]
+  /** Likewise, a server's tools. A final `*` stands for any ending. */
+  deniedTools?(server: string): string[]
 }
 
 export type Launch = { command: string; args: string[]; env: Record<string, string> }

@@ -11,6 +11,13 @@ export interface Edit {
   value?: JsonObject
 }
 
+export interface Key {
+  id: string
+  token: string
+  /** The gateway that made it, and the only one that may be shown it. */
+  gateway: string
+}
+
 /** What was done to one file. */
 interface Step {
   file: string
@@ -30,11 +37,11 @@ const digest = (text: string): string => createHash('sha256').update(text).diges
 export class Journal {
   readonly path: string
   /** The key that was made for the client. */
-  key: { id: string; token: string } | undefined
+  key: Key | undefined
   readonly #steps: Step[]
 
   constructor(path: string) {
-    const { key, steps = [] } = new ConfigFile(path).data as { key?: Journal['key']; steps?: Step[] }
+    const { key, steps = [] } = new ConfigFile(path).data as { key?: Key; steps?: Step[] }
     this.path = path
     this.key = key
     this.#steps = steps

@@ -113,9 +113,11 @@ export function readSection(
     inputs: file.data.inputs ?? objectAt(file.data, ['mcp']).inputs,
   }
   const read = (name: string): Server => {
-    if (section.disabled?.includes(name)) return { skip: 'disabled' }
+    const denied = section.deniedTools?.(name) ?? []
+    if (section.disabled?.includes(name) || denied.includes('*')) return { skip: 'disabled' }
     try {
-      return skip ? { skip } : readEntry(list[name], syntaxes, scope)
+      const server = skip ? { skip } : readEntry(list[name], syntaxes, scope)
+      return denied.length > 0 ? { ...server, disabledTools: [...(server.disabledTools ?? []), ...denied] } : server
     } catch (error) {
       return failure(error)
     }

@@ -101,6 +101,18 @@ test('writing twice makes one key, a link stays a link, and --undo removes a fil
   expect(await machine.ok('key list --as-me')).not.toContain('windsurf')
 })
 
+test("--workspace imports there, and binds the client's key to it", async () => {
+  const machine = newMachine()
+  await machine.serve()
+  put(machine.home, { '.cursor/mcp.json': { mcpServers: { crm: server() } } })
+  await machine.ok('workspace create --slug side --as-me')
+  await machine.ok('mount import --workspace /me/side --as-me')
+  expect(await machine.ok('connect cursor --write --replace')).toContain('not mounted: crm')
+  expect(await machine.ok('connect cursor --write --replace --workspace /me/side --as-me')).toContain('Took out')
+  const cmd = await cmdOf(machine, dataOf(machine, '.cursor/mcp.json').mcpServers.verbgate)
+  expect(await cmd('crm started')).toContain('"dwc"')
+})
+
 test('a broken config is left as it is, and gets no key', async () => {
   const machine = newMachine()
   await machine.serve()

@@ -65,6 +65,15 @@ describe('Claude Code', () => {
     expect(homeWith(files)().team.skip).toContain('mount import claude-code')
   })
 
+  test("its rules that deny a server's tools come along", () => {
+    const deny = ['Bash(rm *)', 'mcp__my_db__drop', 'mcp__my_db__delete_*', 'mcp__banned', 'mcp__other__x']
+    const mcpServers = { 'my.db': { command: 'd' }, banned: { command: 'b' } }
+    expect(homeWith({ '.claude.json': { mcpServers }, '.claude/settings.json': { permissions: { deny } } })()).toEqual({
+      'my.db': program('d', { disabledTools: ['drop', 'delete_*'] }),
+      banned: { skip: 'disabled' },
+    })
+  })
+
   test('naming its file reads every project in it', () => {
     expect(homeWith(files)(['~/.claude.json']).far).toEqual(program('f', { cwd: '~/other' }))
   })

@@ -1,4 +1,8 @@
-import { describe, expect, test } from 'vitest'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { server } from '../clients/support.ts'
 import { startGateway } from '../support/gateway.ts'
 
@@ -32,6 +36,31 @@ describe('mount import', () => {
     expect((await imported({ crm: server(env, ...args) })).crm.status).toBe('unchanged')
   })
 
+  test("sends a remote server its header and its URL's token, from secrets", async () => {
+    const { gw, imported } = await start()
+    const seen = new Set<string>()
+    const remote = createServer(async (request, response) => {
+      seen.add(`${request.url} ${request.headers.authorization} ${request.headers['x-team']}`)
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined })
+      const mcp = new McpServer({ name: 'remote', version: '1' })
+      mcp.registerTool('ping', { annotations: { readOnlyHint: true } }, () => ({
+        content: [{ type: 'text', text: 'pong' }],
+      }))
+      await mcp.connect(transport)
+      await transport.handleRequest(request, response)
+    })
+    await once(remote.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => remote.close().closeAllConnections())
+    const url = `http://127.0.0.1:${remote.address().port}/mcp?api_key=a%2Fb`
+    const docs = (token: string) => ({ docs: { url, headers: { Authorization: `Bearer ${token}`, 'X-Team': 'a' } } })
+
+    expect((await imported(docs('one'))).docs.secrets).toEqual(['DOCS_API_KEY', 'DOCS_AUTHORIZATION'])
+    expect((await imported(docs('one'))).docs.status).toBe('unchanged')
+    expect((await imported(docs('two'))).docs.status).toBe('updated')
+    expect(await gw.ok('docs ping')).toContain('pong')
+    expect([...seen]).toEqual(['/mcp?api_key=a%2Fb Bearer one a', '/mcp?api_key=a%2Fb Bearer two a'])
+  })
+
   test('renames what collides, and overwrites no mount and no secret', async () => {
     const { gw, imported, started } = await start()
     await gw.ok('utility secret-set CRM_TOKEN --value mine')
@@ -40,7 +69,7 @@ describe('mount import', () => {
       { crm: server({ TOKEN: 'two' }), drive: server({}, 'd'), 'io.acme/My_GitHub': server({}, 'g'), 数据: server() },
       { origin: 'other.json' },
     )
-    expect(Object.values(rows).map(({ mount }) => mount)).toEqual(['crm-2', 'drive-mcp', 'my-github', 'server'])
+    expect(Object.values(rows).map(({ mount }) => mount)).toEqual(['crm-2', 'drive-mcp', 'my-github', 'tools'])
     expect(rows.drive.note).toBe('renamed, as drive is a built-in name')
     expect([(await started('crm')).env.TOKEN, (await started('crm-2')).env.TOKEN]).toEqual(['one', 'two'])
     expect((await gw.json('mount status crm')).secrets).toEqual(['CRM_TOKEN_2'])
@@ -90,7 +119,7 @@ describe('mount import', () => {
   test('hides the tools that the client had switched off', async () => {
     const { gw, imported } = await start()
     await imported({
-      a: { ...server(), disabledTools: ['drop_all', 'gone'] },
+      a: { ...server(), disabledTools: ['drop_*', 'gone'] },
       b: { ...server({}, 'b'), enabledTools: ['started'] },
     })
     for (const mount of ['a', 'b']) expect((await gw.fail(`${mount} drop-all`)).message).toContain('no verb')

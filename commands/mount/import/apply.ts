@@ -5,6 +5,7 @@ import { policyOf, readCatalogue, requireMount } from '../records.ts'
 import { flagsFor } from './flags.ts'
 import { type Known, saveOrigin } from './known.ts'
 import type { Plan } from './plan.ts'
+import { switchesOff } from './servers.ts'
 
 const AT_ONCE = 4
 /** Enough for `npx` or `docker` to fetch a server on its first start. */
@@ -99,11 +100,7 @@ export class Importer {
     const { db, workspace } = this.#context
     const row = await requireMount(db, workspace.id, name)
     const verbs = verbsOf(await readCatalogue(db, row.id), policyOf(row))
-    const isOff = ({ operation }: Verb): boolean =>
-      entries.some(
-        (entry) =>
-          entry.disabledTools?.includes(operation.name) || entry.enabledTools?.includes(operation.name) === false,
-      )
+    const isOff = ({ operation }: Verb): boolean => entries.some((entry) => switchesOff(entry, operation.name))
     const hide = verbs.filter((verb) => !verb.hidden && isOff(verb)).map(({ verb }) => verb)
     if (hide.length > 0 && !this.#dryRun) await this.#call('mount edit', { name, hide })
     return verbs.map((verb) => ({ ...verb, hidden: verb.hidden || isOff(verb) }))

@@ -29,7 +29,7 @@ function nameFor({ name }: Server): string {
       .replace(/Git(Hub|Lab)/, (brand) => brand.toLowerCase()),
   )
   const plain = kebab(words.replace(/[^a-z\d]/g, ' ').slice(0, NAME_CHARS))
-  return /^[a-z]/.test(plain) ? plain : kebab(`server ${plain}`)
+  return /^[a-z]/.test(plain) ? plain : kebab(`tools ${plain}`)
 }
 
 /** Whether `mount edit` can turn the mount into this server. */

@@ -57,3 +57,8 @@ function isGateway({ command = '', args = [], headers = {} }: Endpoint, ownName:
     [...args, ...Object.values(headers)].some((text) => /(Bearer|ApiKey) +vg_/.test(text))
   )
 }
+
+/** A final `*` in a disabled name stands for any ending. */
+export const switchesOff = ({ enabledTools, disabledTools = [] }: Server, tool: string): boolean =>
+  enabledTools?.includes(tool) === false ||
+  disabledTools.some((name) => (name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : name === tool))

@@ -47,7 +47,7 @@ export const json: Format = {
 
 /** What editors and web pages leave in a config, by its first character. */
 const PASTED: [marks: string, problem: string][] = [
-  ['“”‘’\'', 'JSON takes only straight double quotes'],
+  ["“”‘’'", 'JSON takes only straight double quotes'],
   ['\u00A0', 'a no-break space stands where a space should'],
   ['`', 'take out the Markdown code fence'],
 ]

@@ -84,7 +84,7 @@ async function merge(job: Job, setup: Setup): Promise<void> {
   const removals = flags.replace ? await planRemovals(setup, client, machine, app.name) : { edits: [], report: [] }
 
   const journal = journalOf(job)
-  const old = journal.key
+  const old = journal.key?.gateway === setup.gateway ? journal.key : undefined
   const reusable = old && !flags.scope && (await stillWorks(setup, old))
   const key = reusable ? old : await createKey(setup, client, flags.scope ?? EVERYDAY_SCOPES)
   journal.key = key

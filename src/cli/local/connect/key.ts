@@ -1,12 +1,8 @@
 import type { Client } from '../../../clients/client.ts'
-import { CommandError } from '../../../errors.ts'
+import type { Key } from '../../../clients/journal.ts'
+import { CommandError, conflict } from '../../../errors.ts'
 import type { Identity } from '../../identity.ts'
 import type { Setup } from '../../setup.ts'
-
-export interface Key {
-  id: string
-  token: string
-}
 
 export const EVERYDAY_SCOPES = ['*:write']
 
@@ -14,7 +10,7 @@ export const EVERYDAY_SCOPES = ['*:write']
 export async function createKey(setup: Setup, { name }: Client, scopes: readonly string[]): Promise<Key> {
   const flags = ['--name', name, '--agent', name, ...scopes.map((scope) => `--scope=${scope}`)]
   const { id, token } = await setup.json<Key>(['key', 'create', ...flags])
-  return { id, token }
+  return { id, token, gateway: setup.gateway }
 }
 
 /** Whether a key made earlier still opens this workspace. */
@@ -28,7 +24,8 @@ export async function stillWorks(setup: Setup, { token }: Key): Promise<boolean>
   }
 }
 
-export async function revokeKey(setup: Setup, { id }: Key): Promise<void> {
+export async function revokeKey(setup: Setup, { id, gateway }: Key): Promise<void> {
+  if (gateway !== setup.gateway) throw conflict(`it belongs to the gateway at ${gateway}`)
   await setup.throughGate(['key', 'revoke', id]).catch((error: unknown) => {
     if (!CommandError.is(error) || error.code !== 'not_found') throw error
   })
