@@ -92,7 +92,7 @@ export const read = command({
   async run({ id }, context) {
     const scope = scopeOf(context)
     const plan = await findPlan(scope, id, 'view')
-    const top = await childrenOf(scope, plan.key).select(views.ROW_COLUMNS).orderBy('path').limit(TOP_TASKS).execute()
+    const top = await childrenOf(scope, plan.key).selectAll().orderBy('path').limit(TOP_TASKS).execute()
     const around = await links.around(context, { kind: 'plan', ref: plan.key })
     return {
       ...(await rowOf(scope, plan)),

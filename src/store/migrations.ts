@@ -137,7 +137,12 @@ async function serviceTables({ db, store, table, index }: Migrator): Promise<voi
     },
     ['workspace_id', 'from_kind', 'from_ref', 'relation', 'to_kind', 'to_ref'],
   )
-  await index('links', ['workspace_id', 'to_kind', 'to_ref', 'relation'])
+  // It covers both ends, or SQLite would rather scan the primary key, which does. Its own name would be too long.
+  await db.schema
+    .createIndex('links_by_target')
+    .on('links')
+    .columns(['workspace_id', 'to_kind', 'to_ref', 'relation', 'from_kind', 'from_ref'])
+    .execute()
   await store.search.create(db)
 }
 

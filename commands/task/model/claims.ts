@@ -4,7 +4,7 @@ import { endOf } from './paths.ts'
 import { UNCLAIMED, whyHeld } from './readiness.ts'
 import { allTasks, idOf, isClaimed, isFinished, log, patch } from './records.ts'
 import { type Holder, permitted, requirePerson, type Scope, type Viewer, viewerOf } from './scope.ts'
-import { type Task, WORKABLE } from './tables.ts'
+import { type Task, UNFINISHED, WORKABLE } from './tables.ts'
 
 export const CLAIM_MS = 30 * 60_000
 
@@ -66,7 +66,7 @@ const firstReady = (assignee: (values: Wanted) => string | null) =>
   prepared((db, values: Wanted) =>
     allTasks({ db, workspaceId: values.workspaceId })
       .selectAll()
-      .where(WORKABLE)
+      .where(assignee(values) === null ? WORKABLE : sql<boolean>`${UNFINISHED} and ${WORKABLE}`)
       .where(sql<boolean>`priority in (0, 1, 2, 3)`)
       .where('path', '>=', values.from)
       .where('path', '<', values.to)

@@ -156,14 +156,17 @@ export const migrations: Migration[] = [
       },
       ['workspace_id', 'ref'],
     )
-    await index('tasks', ['workspace_id', 'path'])
+    await index('tasks', ['workspace_id', 'path', 'ref', 'plan', 'status', 'deleted_with'])
     await index('tasks', ['workspace_id', 'parent', 'path'])
     await index('tasks', ['workspace_id', 'creator', 'created_at'])
+    // Each covers what a list reads of it, condition included: that is what makes SQLite choose it.
+    const listed = ['path', 'ref', 'plan', 'status', 'deleted_with']
     const partial = [
-      ['unfinished', ['path', 'plan', 'status', 'deleted_with'], UNFINISHED],
-      ['workable', ['priority', 'path', 'plan', 'claim_until', 'assignee_id'], WORKABLE],
+      ['unfinished', listed, UNFINISHED],
+      ['drafts', [...listed, 'draft'], sql<boolean>`draft = 1`],
+      ['workable', ['priority', ...listed, 'held', 'leaf', 'claim_until', 'assignee_id'], WORKABLE],
       ['claimed', ['holder'], sql<boolean>`holder is not null`],
-      ['assigned', ['assignee_id', 'priority', 'path'], sql<boolean>`assignee_id is not null and ${WORKABLE}`],
+      ['assigned', ['assignee_id', 'priority', 'path'], sql<boolean>`assignee_id is not null and ${UNFINISHED}`],
     ] as const
     for (const [name, columns, condition] of partial) {
       await db.schema

@@ -5,22 +5,6 @@ import { type Item, idOf, isClaimed, isFinished, items, loadTasks, statusOf, str
 import { MODES, STATUSES, type Task, TYPES } from './tables.ts'
 import type { Planted } from './tree.ts'
 
-export const ROW_COLUMNS = [
-  'ref',
-  'plan',
-  'parent',
-  'title',
-  'status',
-  'priority',
-  'type',
-  'held',
-  'leaf',
-  'draft',
-  'claim_until',
-  'holder_name',
-  'assignee',
-] as const
-
 export const taskRow = z.object({
   id: z.string(),
   title: z.string(),
@@ -37,7 +21,7 @@ export const taskRow = z.object({
 
 export type TaskRow = z.output<typeof taskRow>
 
-export function rowOf(task: Pick<Task, (typeof ROW_COLUMNS)[number]>): TaskRow {
+export function rowOf(task: Task): TaskRow {
   const status = statusOf(task)
   return {
     id: idOf(task),

@@ -3,10 +3,10 @@ import { command, invalid, page, pageOf, paging, z } from 'verbgate'
 import { findActor } from '../model/actors.ts'
 import { labels, planFlags, priority, priorityRank, taskId, worker } from '../model/fields.ts'
 import { within } from '../model/paths.ts'
-import { findTask, lookUpTask, visibleTasks } from '../model/records.ts'
+import { allTasks, findTask, loadTasks, lookUpTask, visibleTasks } from '../model/records.ts'
 import { holderOf, type Scope, scopeOf } from '../model/scope.ts'
 import { MODES, STATUSES, type Status, TYPES, UNFINISHED, WORKABLE } from '../model/tables.ts'
-import { ROW_COLUMNS, rowLine, rowOf, taskRow } from '../model/views.ts'
+import { rowLine, rowOf, taskRow } from '../model/views.ts'
 import { pathOf, planOf, under } from './common.ts'
 
 export const listInput = z.object({
@@ -14,7 +14,7 @@ export const listInput = z.object({
   under,
   parent: taskId.optional().describe('Only the direct subtasks of this task'),
   ready: z.boolean().optional().describe('The queue: what can be claimed now, most urgent first'),
-  mine: z.boolean().optional().describe('Claimed by you, or assigned to you'),
+  mine: z.boolean().optional().describe('Unfinished, and claimed by you or assigned to you'),
   status: z.array(z.enum(STATUSES)).optional().describe('By default, all that are unfinished'),
   all: z.boolean().optional().describe('Finished tasks too'),
   deleted: z.boolean().optional().describe('Those that `task restore` can bring back'),
@@ -54,18 +54,23 @@ async function conditionsOf(scope: Scope, input: Input): Promise<Condition[]> {
     parent: input.parent && (await findTask(scope, input.parent, 'view', { at: '--parent' })).ref,
     assignee_id: input.assignee && (await findActor(scope, input.assignee, '--assignee')).id,
     priority: input.priority && priorityRank(input.priority),
-    draft: input.draft === undefined ? undefined : Number(input.draft),
     type: input.type,
     mode: input.mode,
   }
   for (const [column, value] of Object.entries(equal)) {
     if (value !== undefined) conditions.push(sql`${sql.ref(column)} = ${value}`)
   }
+  if (input.draft !== undefined) conditions.push(sql`draft = ${sql.lit(Number(input.draft))}`)
   for (const label of input.labels ?? []) conditions.push(sql`replace(labels, ${JSON.stringify(label)}, '') <> labels`)
   if (input.mine) {
     const { caller } = scope
-    const holder = holderOf(caller, input.worker).id
-    conditions.push(sql`(holder = ${holder} or assignee_id in (${caller?.actor.id}, ${caller?.person.id}))`)
+    const assigned = allTasks(scope).select('ref').where(UNFINISHED)
+    const own = allTasks(scope)
+      .select('ref')
+      .where('holder', '=', holderOf(caller, input.worker).id)
+      .unionAll(assigned.where('assignee_id', '=', caller?.actor.id ?? ''))
+      .unionAll(assigned.where('assignee_id', '=', caller?.person.id ?? ''))
+    conditions.push(sql`ref in ${own}`)
   }
   return conditions
 }
@@ -77,10 +82,12 @@ const listed = pageOf(taskRow).extend({
   total: z.number().describe(`How many match; ${COUNTED} stands for that many or more`),
 })
 
+const refOf = ({ ref }: { ref: string }): string => ref
+
 export async function listTasks(scope: Scope, input: Input): Promise<z.output<typeof listed>> {
   const conditions = await conditionsOf(scope, input)
   const matching = visibleTasks(scope).where((where) => where.and(conditions))
-  let query = matching.select(ROW_COLUMNS).limit(input.limit + 1)
+  let query = matching.select('ref').limit(input.limit + 1)
   if (input.cursor !== undefined) {
     const last = await lookUpTask(scope, input.cursor)
     if (!last) throw invalid('--cursor is not one that this command gave')
@@ -90,7 +97,9 @@ export async function listTasks(scope: Scope, input: Input): Promise<z.output<ty
         : sql<boolean>`path > ${last.path}`,
     )
   }
-  const rows = await (input.ready ? query.orderBy('priority') : query).orderBy('path').execute()
+  // The caller's own tasks are few, so an expression has them sorted, not sought among all the others.
+  const order = input.mine ? sql`path || ''` : sql`path`
+  const rows = await (input.ready ? query.orderBy('priority') : query).orderBy(order).execute()
   const whole = input.cursor === undefined && rows.length <= input.limit
   const counted = whole
     ? undefined
@@ -98,7 +107,8 @@ export async function listTasks(scope: Scope, input: Input): Promise<z.output<ty
         .selectFrom(matching.select(sql`1`.as('one')).limit(COUNTED).as('matches'))
         .select((select) => select.fn.countAll<number>().as('total'))
         .executeTakeFirst()
-  return { ...page(rows, input.limit, ({ ref }) => ref, rowOf), total: counted?.total ?? rows.length }
+  const { items, next } = page(rows, input.limit, refOf, refOf)
+  return { items: (await loadTasks(scope, items)).map(rowOf), next, total: counted?.total ?? rows.length }
 }
 
 export const list = command({

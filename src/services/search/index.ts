@@ -122,7 +122,7 @@ function shelvesFor(context: Context, query: SearchQuery): string[] {
   return kinds.map((kind) => shelfOf(context.workspace.id, kind))
 }
 
-async function byWords(store: Store, context: Context, query: SearchQuery): Promise<IndexMatch[]> {
+async function byWords(store: Store, context: Context, query: SearchQuery, limit = CANDIDATES): Promise<IndexMatch[]> {
   const shelves = shelvesFor(context, query)
   const terms = queryTerms(query.text.slice(0, QUERY_CHARS)).slice(0, QUERY_TERMS)
   if (terms.length === 0 || shelves.length === 0) return []
@@ -131,7 +131,7 @@ async function byWords(store: Store, context: Context, query: SearchQuery): Prom
     prefix: query.prefix,
     terms,
     match: query.match ?? 'all',
-    limit: CANDIDATES,
+    limit,
   })
 }
 
@@ -150,6 +150,10 @@ async function pageOf(context: Context, matches: readonly IndexMatch[], query: S
 }
 
 export async function search(store: Store, context: Context, query: SearchQuery): Promise<SearchHit[]> {
+  // Usually nothing is hidden, and the best few fill the page.
+  const best = await byWords(store, context, query, Math.min(2 * query.limit, CANDIDATES))
+  const hits = await pageOf(context, best, query)
+  if (hits.length >= query.limit || best.length < 2 * query.limit) return hits
   return pageOf(context, await byWords(store, context, query), query)
 }
 
