@@ -1,0 +1,73 @@
+import assert from 'node:assert/strict'
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+export const BIN = join(import.meta.dirname, '../../dist/verbgate.cjs')
+
+const REPORTER = `data:text/javascript,process.channel?.unref();
+  process.on("message", () => process.send({ ...process.cpuUsage(), rss: process.memoryUsage.rss() }))`
+
+const home = mkdtempSync(join(tmpdir(), 'verbgate-bench-'))
+const started = []
+
+export const ENV = { PATH: process.env.PATH, HOME: home }
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  const { port } = server.address()
+  await once(server.close(), 'close')
+  return port
+}
+
+/** Starts a Node server on loopback, which reports its own CPU time and memory when asked. */
+export async function start(script, argsFor) {
+  const port = await freePort()
+  const child = fork(script, argsFor(['--host', '127.0.0.1', '--port', String(port)]), {
+    env: ENV,
+    execArgv: ['--import', REPORTER, ...process.execArgv],
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  })
+  started.push(child)
+  const url = `http://127.0.0.1:${port}`
+  while (!(await fetch(url).catch(() => false))) {
+    assert.equal(child.exitCode, null, `${script} exited`)
+    await sleep(100)
+  }
+  async function usage() {
+    child.send('usage')
+    const [{ user, system, rss }] = await once(child, 'message')
+    return { cpuMs: (user + system) / 1000, rss }
+  }
+  return { url, usage }
+}
+
+/** `verbgate serve` with its defaults. `run` gives a command's JSON, as the first user. */
+export async function startVerbgate() {
+  const server = await start(BIN, (address) => ['serve', ...address])
+  const { personKey } = JSON.parse(readFileSync(join(home, '.verbgate/profile.json'), 'utf8'))
+  async function run(...argv) {
+    const response = await fetch(`${server.url}/api/run`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${personKey}`, 'content-type': 'application/json' },
+      body: JSON.stringify({ argv: [...argv, '--json'], workspace: '/me/main' }),
+    })
+    assert(response.ok, await response.clone().text())
+    return response.json()
+  }
+  async function headersFor(scope) {
+    const { token } = await run('key', 'create', 'bench', '--scope', scope, '--rate', '1000000')
+    return { authorization: `Bearer ${token}` }
+  }
+  return { ...server, run, headersFor }
+}
+
+export async function stopAll() {
+  await Promise.all(started.map((child) => child.kill() && once(child, 'exit')))
+  rmSync(home, { recursive: true, force: true })
+}
