@@ -20,13 +20,12 @@ function write(path, text) {
 
 /** Each product starts on the same tasks, and gives the tool call for each operation that it has. */
 const PRODUCTS = {
-  async Verbgate(home, start) {
+  async Verbgate(_home, start) {
     const call = await start(join(import.meta.dirname, '../../dist/verbgate.cjs'), ['mcp'])
     const cmd = (line, stdin) => call('cmd', { cmd: line, stdin })
-    await cmd('plan create Bench --key B --tree -', JSON.stringify(seed))
-    assert(existsSync(join(home, '.verbgate')))
+    await cmd('plan create Bench --key BEN --tree -', JSON.stringify(seed))
     return {
-      create: ({ title, description }) => cmd(`task create '${title}' --plan B --description '${description}'`),
+      create: ({ title, description }) => cmd(`task create '${title}' --plan BEN --description '${description}'`),
       list: () => cmd('task list'),
       next: (_, n) => cmd(`task next --worker w${n}`),
       search: (_, n) => cmd(`task search ${queryNumber(n)}`),

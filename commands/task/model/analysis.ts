@@ -26,10 +26,27 @@ export const analysis = z.object({
 export type Progress = z.output<typeof progress>
 export type Analysis = z.output<typeof analysis>
 
-const COLUMNS = ['ref', 'parent', 'plan', 'title', 'status', 'claim_until', 'held', 'leaf', 'priority'] as const
-const MORE_COLUMNS = ['deadline', 'updated_at', 'steps', 'criteria'] as const
+const COLUMNS = [
+  'ref',
+  'parent',
+  'plan',
+  'title',
+  'status',
+  'claim_until',
+  'held',
+  'leaf',
+  'priority',
+  'deadline',
+] as const
 
-export type Node = Pick<Task, (typeof COLUMNS)[number] | (typeof MORE_COLUMNS)[number] | 'description'>
+export interface Node extends Pick<Task, (typeof COLUMNS)[number] | 'updated_at'> {
+  /** Null if there are none. */
+  steps: string | null
+  has_criteria: number
+  has_description: number
+  /** The start of the description, if it has several lines. */
+  passage: string | null
+}
 
 /** Tasks in tree order, with the edges that end at them. */
 export interface Survey {
@@ -49,7 +66,14 @@ export async function survey(scope: Scope, { plans = [], tasks = [] }: Selection
   const edges: Edge[] = []
   for (const path of [...plans, ...(await loadTasks(scope, tasks)).map((task) => task.path)]) {
     const rows = await visibleTasks(scope)
-      .select([...COLUMNS, ...MORE_COLUMNS, sql<string>`substr(description, 1, 2000)`.as('description')])
+      .select([
+        ...COLUMNS,
+        'updated_at',
+        sql<string | null>`nullif(steps, '[]')`.as('steps'),
+        sql<number>`cast(criteria <> '[]' as integer)`.as('has_criteria'),
+        sql<number>`cast(description <> '' as integer)`.as('has_description'),
+        sql<string | null>`case when description like ${'%\n%'} then substr(description, 1, 2000) end`.as('passage'),
+      ])
       .select(
         sql<string | null>`(select string_agg(from_ref, ' ') from links where links.workspace_id = tasks.workspace_id
           and to_kind = 'task' and to_ref = tasks.ref and relation = 'blocks')`.as('blockers'),
@@ -99,10 +123,10 @@ export const progressLine = ({ total, done, inProgress, ready, waiting, percent 
 const MANY_STEPS = 10
 const LISTED = 5
 /** Counting all that waits on a task walks the graph, so only this many of the likeliest are counted. */
-const CANDIDATES = 20
+const CANDIDATES = 10
 
-const hidesSteps = ({ description }: Node): boolean =>
-  (description.match(/^[ \t]*(\d+[.)]|[-*] \[ \])[ \t]/gm)?.length ?? 0) > 1
+const hidesSteps = ({ passage }: Node): boolean =>
+  (passage?.match(/^[ \t]*(\d+[.)]|[-*] \[ \])[ \t]/gm)?.length ?? 0) > 1
 
 function coherenceOf(open: readonly Node[], order: readonly [Node, Node][]): Analysis['coherence'] {
   const busyParents = new Set(open.map(({ parent }) => parent))
@@ -114,7 +138,7 @@ function coherenceOf(open: readonly Node[], order: readonly [Node, Node][]): Ana
   ]
   const findings = {
     'steps hidden in the description': open.filter(hidesSteps),
-    [`more than ${MANY_STEPS} steps`]: open.filter(({ steps }) => strings(steps).length > MANY_STEPS),
+    [`more than ${MANY_STEPS} steps`]: open.filter(({ steps }) => steps && strings(steps).length > MANY_STEPS),
     'the same title as a sibling': open.filter(repeats),
     'still open though its subtasks are finished': open.filter(({ leaf, ref }) => !leaf && !busyParents.has(ref)),
     'past its deadline': open.filter(({ deadline }) => deadline !== null && deadline < Date.now()),
@@ -136,9 +160,9 @@ function qualityOf(nodes: readonly Node[], coherence: Analysis['coherence']): An
   }
   const problems = coherence.reduce((sum, { count }) => sum + count, 0)
   const faults = [
-    lacking('steps', ({ steps }) => steps === '[]'),
-    lacking('acceptance criteria', ({ criteria }) => criteria === '[]'),
-    lacking('a description', ({ description }) => description === ''),
+    lacking('steps', ({ steps }) => steps === null),
+    lacking('acceptance criteria', (leaf) => !leaf.has_criteria),
+    lacking('a description', (leaf) => !leaf.has_description),
     { share: Math.min(1, problems / nodes.length), reason: `coherence problems: ${problems}` },
   ]
   const score = Math.round(100 - (100 * faults.reduce((sum, { share }) => sum + share, 0)) / faults.length)
@@ -153,17 +177,14 @@ export const remaining = ({ nodes, edges }: Survey): Graph<Node> =>
   )
 
 export function analyze(found: Survey): Analysis {
-  const open = new Map(found.nodes.filter((node) => !isFinished(node)).map((node) => [node.ref, node]))
-  const order = found.edges.flatMap(({ from, to }): [Node, Node][] => {
-    const [blocker, blocked] = [open.get(from), open.get(to)]
-    return blocker && blocked ? [[blocker, blocked]] : []
-  })
-  const graph = remaining(found)
+  const open = found.nodes.filter((node) => !isFinished(node))
+  const graph = new Graph(open, found.edges)
+  const { order } = graph
   const { longest, behind } = graph.chains(({ leaf }) => leaf === 1)
 
   // A task that itself waits for another is not what holds the work up.
   const waiting = new Set(order.map(([, blocked]) => blocked.ref))
-  for (const { ref, parent } of open.values()) if (waiting.has(parent)) waiting.add(ref)
+  for (const { ref, parent } of open) if (waiting.has(parent)) waiting.add(ref)
   const reach = new Map<Node, number>()
   for (const [blocker] of order) {
     if (!waiting.has(blocker.ref)) reach.set(blocker, (reach.get(blocker) ?? behind(blocker.ref)) + 1)
@@ -180,7 +201,7 @@ export function analyze(found: Survey): Analysis {
     .sort((a, b) => b.holdsUp - a.holdsUp)
     .slice(0, LISTED)
 
-  const coherence = coherenceOf([...open.values()], order)
+  const coherence = coherenceOf(open, order)
   return {
     progress: progressOf(found.nodes.filter(({ leaf }) => leaf)),
     criticalPath: longest.map(idOf),

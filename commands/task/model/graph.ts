@@ -14,16 +14,20 @@ export interface Edge {
  * blockers end, and ends before its parent does. Inherited blockers thus cost no extra edges, and all here is linear.
  */
 export class Graph<Node extends Vertex> {
+  /** Each blocker with a task that it blocks. */
+  readonly order: [Node, Node][] = []
   readonly #nodes: readonly Node[]
   readonly #starts = new Map<string, number>()
   /** The moments that directly follow each one. A start is even, and its end is the next number. */
-  readonly #after: number[][]
+  readonly #after: number[][] = []
 
   /** Edges and parents that lead outside `nodes` are ignored. */
   constructor(nodes: readonly Node[], edges: readonly Edge[]) {
     this.#nodes = nodes
-    this.#after = nodes.flatMap((_, at) => [[2 * at + 1], []])
-    for (const [at, { ref }] of nodes.entries()) this.#starts.set(ref, 2 * at)
+    for (const { ref } of nodes) {
+      this.#starts.set(ref, this.#after.length)
+      this.#after.push([this.#after.length + 1], [])
+    }
     for (const [at, node] of nodes.entries()) {
       const parent = this.#starts.get(node.parent)
       if (parent === undefined) continue
@@ -32,7 +36,9 @@ export class Graph<Node extends Vertex> {
     }
     for (const edge of edges) {
       const [from, to] = [this.#starts.get(edge.from), this.#starts.get(edge.to)]
-      if (from !== undefined && to !== undefined) this.#next(from + 1).push(to)
+      if (from === undefined || to === undefined) continue
+      this.#next(from + 1).push(to)
+      this.order.push([this.#nodeAt(from), this.#nodeAt(to)])
     }
   }
 
@@ -50,7 +56,7 @@ export class Graph<Node extends Vertex> {
   chains(counts: (node: Node) => boolean): { longest: Node[]; behind(ref: string): number } {
     const weightOf = (moment: number): number => Number(moment % 2 === 0 && counts(this.#nodeAt(moment)))
     const length = new Int32Array(this.#after.length)
-    const lengthAt = (moment: number): number => length[moment] ?? 0
+    const lengthAt = (moment: number): number => (moment < 0 ? 0 : (length[moment] ?? 0))
     const best = (moments: Iterable<number>): number => {
       let found = -1
       for (const moment of moments) if (lengthAt(moment) > lengthAt(found)) found = moment
@@ -95,7 +101,8 @@ export class Graph<Node extends Vertex> {
     const followed = new Int32Array(this.#after.length)
     const latestFirst: number[] = []
     for (const root of this.#after.keys()) {
-      const trail = state[root] === UNSEEN ? [root] : []
+      if (state[root] !== UNSEEN) continue
+      const trail = [root]
       for (let moment = trail.at(-1); moment !== undefined; moment = trail.at(-1)) {
         state[moment] = OPEN
         const taken = followed[moment] ?? 0

@@ -48,10 +48,10 @@ export async function inBatches<Row>(
   return rows.flat()
 }
 
-/** Those of the tasks that are not deleted and that the caller may see, in the order given. */
-export async function loadTasks(scope: Scope, refs: readonly string[]): Promise<Task[]> {
+/** Those of the tasks that the caller may see and that are not deleted (or else that are), in the order given. */
+export async function loadTasks(scope: Scope, refs: readonly string[], { deleted = false } = {}): Promise<Task[]> {
   const rows = await inBatches(refs, (batch) => visibleTasks(scope).selectAll().where('ref', 'in', batch))
-  const byRef = new Map(rows.filter((task) => task.deleted_with === null).map((task) => [task.ref, task]))
+  const byRef = new Map(rows.filter((task) => (task.deleted_with !== null) === deleted).map((task) => [task.ref, task]))
   return [...new Set(refs)].flatMap((ref) => byRef.get(ref) ?? [])
 }
 

@@ -108,7 +108,7 @@ export async function listTasks(scope: Scope, input: Input): Promise<z.output<ty
         .select((select) => select.fn.countAll<number>().as('total'))
         .executeTakeFirst()
   const { items, next } = page(rows, input.limit, refOf, refOf)
-  return { items: (await loadTasks(scope, items)).map(rowOf), next, total: counted?.total ?? rows.length }
+  return { items: (await loadTasks(scope, items, input)).map(rowOf), next, total: counted?.total ?? rows.length }
 }
 
 export const list = command({
