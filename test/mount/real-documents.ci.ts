@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import { load } from 'js-yaml'
 import { expect, test } from 'vitest'
 import { startApi } from '../support/api.ts'
 import { startGateway } from '../support/gateway.ts'
+import { sample } from './sample.ts'
 
 const packages = join(import.meta.dirname, '../heavy/openapi/node_modules')
-const { sample } = createRequire(`${packages}/`)('openapi-sampler')
 const examples = join(packages, '@readme/oas-examples')
-const read = (path) => JSON.parse(readFileSync(path, 'utf8'))
+const read = (path) => (path.endsWith('.json') ? JSON.parse : load)(readFileSync(path, 'utf8'))
 
 const follow = (spec, node) =>
   node?.$ref
@@ -70,15 +70,16 @@ async function faultsOf(request, { method, path, parameters, body }, input) {
     const sent = /json/.test(type) ? JSON.parse(request.body) : request.body
     const same = (one, other) => JSON.stringify(one) === JSON.stringify(other)
     const arrived = ([name, value]) =>
-      same(sent[name.replace(/^body_/, '')], value) || same(sent[name], value) || same(sent, value)
+      same(sent?.[name.replace(/^body_/, '')], value) || same(sent?.[name], value) || same(sent, value)
     if (!fields.every(arrived)) faults.push('body')
   }
   return faults
 }
 
 /** Reads the help of every verb, calls it with sampled arguments, and checks the request against the document. */
-async function callAll(gw, api, spec) {
-  const operations = operationsOf(spec)
+async function callAll(gw, api, path) {
+  const operations = operationsOf(read(path))
+  expect(await gw.ok(`mount add api --openapi ${path} --base-url ${api.url}`)).not.toMatch(/skipped/)
   const { items } = await gw.json('help api')
   expect(items).toHaveLength(operations.length)
   await gw.ok('instructions api')
@@ -96,33 +97,44 @@ async function callAll(gw, api, spec) {
     const faults = error ? [error.message] : await faultsOf(api.last(), operations[at], input)
     if (faults.length > 0) problems.push(`${name}: ${faults.join(', ')}`)
   }
+  await gw.ok('instructions mount')
+  await gw.ok('mount remove api')
   return problems
 }
 
 function argumentsFor(schema) {
-  const input = sample({ ...schema, additionalProperties: false }, { quiet: true, enablePatterns: true }, schema)
+  const input = sample(schema)
   if (schema.properties.body?.description?.startsWith('The whole body')) delete input.body
   return input
 }
 
-const documents = ['2.0', '3.0', '3.1'].flatMap((version) =>
-  readdirSync(join(examples, version, 'json'))
-    .filter((name) => name.endsWith('.json') && operationsOf(read(join(examples, version, 'json', name))).length > 0)
-    .map((name) => [version, name.slice(0, -5)]),
-)
+/** No value meets these schemas: a required cycle, or an allOf whose parts contradict each other. */
+const UNSATISFIABLE = /^api (direct-circular|quirks-.*incompatible.*|post-post): --/
 
-test.each(documents)("ReadMe's %s/%s, as JSON and as YAML", async (version, name) => {
-  const [gw, api] = await Promise.all([startGateway(), startApi()])
-  const path = (format) => join(examples, version, format, `${name}.${format}`)
-  expect(await gw.ok(`mount add api --openapi ${path('json')} --base-url ${api.url}`)).not.toMatch(/skipped/)
-  expect(await callAll(gw, api, read(path('json')))).toEqual([])
-  await gw.ok(`mount add twin --openapi ${path('yaml')} --base-url ${api.url}`)
-  expect((await gw.ok('help twin --full')).replaceAll('twin', 'api')).toBe(await gw.ok('help api --full'))
-})
+test.for(['2.0/json', '2.0/yaml', '3.0/json', '3.0/yaml', '3.1/json', '3.1/yaml'])(
+  "ReadMe's examples in %s",
+  { timeout: 300_000 },
+  async (folder) => {
+    const [gw, api] = await Promise.all([startGateway(), startApi()])
+    const paths = readdirSync(join(examples, folder))
+      .filter((name) => name.includes('.'))
+      .map((name) => join(examples, folder, name))
+    const callable = paths.filter((path) => read(path).paths)
+    for (const path of callable) {
+      expect
+        .soft(
+          (await callAll(gw, api, path)).filter((problem) => !UNSATISFIABLE.test(problem)),
+          path,
+        )
+        .toEqual([])
+    }
+    expect(api.requests.length).toBeGreaterThan(callable.length)
+    console.log(`${folder}: ${callable.length} documents, ${api.requests.length} requests`)
+  },
+)
 
 test("GitHub's document", { timeout: 300_000 }, async () => {
   const [gw, api] = await Promise.all([startGateway(), startApi()])
-  const path = join(packages, '@octokit/openapi/generated/api.github.com.json')
-  expect(await gw.ok(`mount add api --openapi ${path} --base-url ${api.url}`)).toMatch(/with 1234 verbs[^\n]*$/)
-  expect(await callAll(gw, api, read(path))).toEqual([])
+  expect(await callAll(gw, api, join(packages, '@octokit/openapi/generated/api.github.com.json'))).toEqual([])
+  expect(api.requests).toHaveLength(1234)
 })

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, type JsonSchema } from 'verbgate'
+import { branches, isObject, type JsonObject, type JsonSchema } from 'verbgate'
 import { lookUp } from './document.ts'
 import { Names } from './names.ts'
 import type { Spec } from './spec.ts'
@@ -35,21 +35,23 @@ export class Schemas {
     return schema
   }
 
-  #convert(source: unknown): JsonSchema {
+  /** `outer` has the read-only properties of the schema that this one is a part of. */
+  #convert(source: unknown, outer: readonly string[] = []): JsonSchema {
     if (!isObject(source)) return source === false ? { not: {} } : {}
     const schema: JsonSchema = { ...typeOf(source), ...this.#reference(source.$ref) }
+    const readOnly = source.required || source.allOf ? [...outer, ...this.#readOnlyIn(source)] : outer
     for (const [keyword, value] of Object.entries(source)) {
       if (KEPT.has(keyword)) schema[keyword] = value
       else if (HOLD_ONE.has(keyword)) schema[keyword] = typeof value === 'boolean' ? value : this.#convert(value)
-      else if (HOLD_LIST.has(keyword) && Array.isArray(value)) schema[keyword] = value.map((one) => this.#convert(one))
+      else if (HOLD_LIST.has(keyword) && Array.isArray(value))
+        schema[keyword] = value.map((one) => this.#convert(one, readOnly))
       else if (HOLD_MAP.has(keyword) && isObject(value)) {
         const writable = Object.entries(value).filter(([, one]) => !this.#isReadOnly(one))
         schema[keyword] = Object.fromEntries(writable.map(([name, one]) => [name, this.#convert(one)]))
       }
     }
     if (Array.isArray(source.required)) {
-      const properties = isObject(source.properties) ? source.properties : {}
-      schema.required = source.required.map(String).filter((name) => !this.#isReadOnly(properties[name]))
+      schema.required = source.required.map(String).filter((name) => !readOnly.includes(name))
     }
     if (source.format === 'password') schema.secret = true
     return withNull(modernised(schema), source.nullable === true || source['x-nullable'] === true)
@@ -67,6 +69,11 @@ export class Schemas {
       this.#waiting.push([name, source])
     }
     return { $ref: `#/$defs/${name}` }
+  }
+
+  #readOnlyIn(source: JsonObject): string[] {
+    const properties = branches(source, this.#spec).flatMap((branch) => Object.entries(branch.properties ?? {}))
+    return properties.filter(([, one]) => this.#isReadOnly(one)).map(([name]) => name)
   }
 
   #isReadOnly(source: unknown): boolean {
