@@ -60,6 +60,18 @@ export const callLine = (entry: Entry): string =>
     return few(words, ' ', 40)
   })
 
+/** An upstream's prose within `room`. Unless it is wanted in full, it loses its blank lines and its links' addresses. */
+const prose = (text: string, room: number): string =>
+  room === Infinity
+    ? text
+    : clip(
+        text
+          .slice(0, room * 4)
+          .replace(/\[([^[\]]+)\]\(https?:[^()\s]+\)/g, '$1')
+          .replace(/\n\s+/g, '\n'),
+        room,
+      )
+
 /** A schema's description and default, on one line. */
 export function notesOf(schema: JsonSchema, root: JsonSchema, room: number): string {
   const all = branches(schema, root)
@@ -67,7 +79,7 @@ export function notesOf(schema: JsonSchema, root: JsonSchema, room: number): str
   const fallback = JSON.stringify(all[0]?.default) ?? ''
   return [
     all[0]?.deprecated === true && '(deprecated)',
-    clip(description.replace(/\s+/g, ' ').trim(), room),
+    prose(description.replace(/\s+/g, ' ').trim(), room),
     !['', 'false', 'null', '[]', '{}'].includes(fallback) && `(default ${clip(fallback, room)})`,
   ]
     .filter(Boolean)
@@ -84,7 +96,7 @@ export function contractText(entry: Entry, room: Room = SHORT): string {
   const ordered = flags.all.length > room.flags ? requiredFirst(flags.all) : flags.all
   const others = ordered.slice(room.flags).map((flag) => `--${flag.name}`)
   const body = [
-    clip(command.details ?? '', room.details),
+    prose(command.details ?? '', room.details),
     ...ordered.slice(0, room.flags).map((flag) => `  ${flagLine(flag, flags.root, room)}`),
     others.length > 0 ? `  and ${others.length} more: ${few(others, ' ', 60)}` : '',
   ]

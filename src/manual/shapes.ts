@@ -34,21 +34,25 @@ class Sketch {
   readonly #root: JsonSchema
   /** Whoever writes a value needs its types and choices; whoever reads one sees them. */
   readonly #isInput: boolean
+  #fields = SHOWN
 
   constructor(root: JsonSchema, isInput: boolean) {
     this.#root = root
     this.#isInput = isInput
   }
 
-  /** As deep as `room` characters allow, and so a cycle ends too. */
+  /** As deep as `room` characters allow, and so a cycle ends too. If one level is too much, it has fewer fields. */
   within(schema: JsonSchema, room: number): string {
-    let text = this.#of(schema, 0)
-    for (let depth = 1; depth <= DEEPEST && text.includes('…'); depth++) {
-      const deeper = this.#of(schema, depth)
-      if (deeper.length > room) return depth === 1 && room > 60 ? clip(deeper, room) : text
-      text = deeper
+    for (; this.#fields > 0; this.#fields--) {
+      let text = ''
+      for (let depth = 1; depth <= DEEPEST && (!text || text.includes('…')); depth++) {
+        const deeper = this.#of(schema, depth)
+        if (deeper.length > room) break
+        text = deeper
+      }
+      if (text) return text
     }
-    return text
+    return this.#of(schema, 0)
   }
 
   #of(schema: JsonSchema, depth: number): string {
@@ -68,13 +72,9 @@ class Sketch {
     if (items) return [`[${inner < 0 ? '…' : this.#of(items, inner)}]`]
     if (!all.some((branch) => Object.keys(branch.properties ?? {}).length > 0)) return [...typesOf(all)]
     if (depth <= 0) return ['{…}']
-    const fields = requiredFirst(fieldsOf(schema, this.#root)).slice(0, SHOWN + 1)
-    return [
-      `{${few(
-        fields.map((field) => this.#field(field, depth - 1)),
-        ', ',
-      )}}`,
-    ]
+    const fields = requiredFirst(fieldsOf(schema, this.#root)).slice(0, this.#fields + 1)
+    const texts = fields.map((field) => this.#field(field, depth - 1))
+    return [`{${few(texts, ', ', this.#fields)}}`]
   }
 
   #field({ name, schema, required }: Field, depth: number): string {

@@ -21,6 +21,7 @@ export function topicsOf(entries: readonly Entry[]): Map<string, Entry[]> {
     const isTopic = (word: string): boolean => !NO_TOPIC.has(word) && !shared.includes(word) && !verbs.has(word)
     const word = wordsOf(entry).find(isTopic) ?? OTHER
     const group = byStem.get(stemmer(word)) ?? [word, []]
+    if (word.length < group[0].length) group[0] = word
     group[1].push(entry)
     byStem.set(stemmer(word), group)
   }

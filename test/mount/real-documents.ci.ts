@@ -56,7 +56,7 @@ async function faultsOf(request, { method, path, parameters, body }, input) {
   const declared = Object.keys(body?.content ?? {})
   if (body?.required && !type && !['GET', 'HEAD'].includes(method)) faults.push('no body')
   if (type && body && !declared.some((one) => one.includes('*') || one.startsWith(type))) faults.push(`type ${type}`)
-  const fields = Object.entries(rest).filter(([name]) => !/^content_type$|_filename$/.test(name))
+  const fields = Object.entries(rest).filter(([name]) => !name.endsWith('_filename'))
   if (/form/.test(type)) {
     const parts = [...(await request.form()).values()]
     const text = (await Promise.all(parts.map((part) => part.text?.() ?? part))).join('\n')
@@ -105,6 +105,7 @@ async function callAll(gw, api, path) {
 function argumentsFor(schema) {
   const input = sample(schema)
   if (schema.properties.body?.description?.startsWith('The whole body')) delete input.body
+  if (schema.properties.content_type?.default) delete input.content_type
   return input
 }
 

@@ -45,7 +45,7 @@ export function sample(root) {
       return Object.fromEntries([...names].map((name) => [name, make(properties?.[name] ?? {}, depth + 1)]))
     }
     if (pattern)
-      return Object.assign(new RandExp(pattern), { randInt: (from, to) => Math.min(from + 1, to) })
+      return Object.assign(new RandExp(pattern), { max: 2, randInt: (from, to) => (from + to + 1) >> 1 })
         .gen()
         .padEnd(minLength, 'a')
     return `v${++serial} é&/`.padEnd(minLength, 'x').slice(0, maxLength).trim() + (maxLength || minLength ? '' : 'z')
