@@ -1,6 +1,6 @@
 // How well, how cheaply and how fast `help <words>` finds a command, over real catalogues.
 // The requests in bench/help/ are model-labelled. Tune on tuning.tsv only: `--misses` prints the misses of that file.
-import { execFileSync, spawn } from 'node:child_process'
+import { execFileSync, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -59,10 +59,20 @@ const requestsIn = (name) =>
 const quantile = (values, part) => values.toSorted((one, other) => one - other)[Math.floor(values.length * part)]
 const percent = (results, holds) => `${((100 * results.filter(holds).length) / results.length).toFixed(1)}%`
 
-const gateway = spawn(process.execPath, [join(root, 'dist/verbgate.cjs'), 'serve', '--port', '0'], {
+const REPORTER =
+  'data:text/javascript,process.on("message", () => process.send(process.cpuUsage())); process.channel?.unref()'
+
+const gateway = fork(join(root, 'dist/verbgate.cjs'), ['serve', '--port', '0'], {
   env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home },
-  stdio: ['ignore', 'pipe', 'inherit'],
+  execArgv: ['--import', REPORTER],
+  stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
 })
+
+async function cpuMs() {
+  gateway.send('cpu')
+  const [{ user, system }] = await once(gateway, 'message')
+  return (user + system) / 1000
+}
 
 try {
   const [, url] = /listening on (\S+),/.exec(await once(gateway.stdout, 'data'))
@@ -70,6 +80,7 @@ try {
   const headers = { authorization: `Bearer ${personKey}` }
 
   async function run(argv, slug = 'main') {
+    const before = await cpuMs()
     const started = performance.now()
     const response = await fetch(`${url}/api/run`, {
       method: 'POST',
@@ -78,15 +89,15 @@ try {
     })
     const text = await response.text()
     if (!response.ok) throw new Error(`${argv.join(' ')}: ${text}`)
-    return { text, ms: performance.now() - started }
+    return { text, ms: performance.now() - started, cpu: (await cpuMs()) - before }
   }
 
   // Each catalogue has a workspace beside the built-in commands, and /me/main has them all.
-  const mountMs = {}
+  const mounting = {}
   await run(['workspace', 'create', '--slug', 'verbgate'])
   for (const [name, flags] of Object.entries(CATALOGUES)) {
     await run(['workspace', 'create', '--slug', name])
-    mountMs[name] = (await run(['mount', 'add', name, ...flags], name)).ms
+    mounting[name] = await run(['mount', 'add', name, ...flags], name)
     await run(['mount', 'add', name, ...flags])
   }
   const commands = JSON.parse((await run(['help', '--json'])).text).items.length
@@ -99,7 +110,7 @@ try {
 
   async function ask({ catalogue, words, right }, together) {
     const named = together && catalogue !== 'verbgate' ? `${catalogue} ${words}` : words
-    const { text, ms } = await run(['help', named], together ? 'main' : catalogue)
+    const { text, ms, cpu } = await run(['help', named], together ? 'main' : catalogue)
     const found = text
       .split('\n')
       .map((line) => line.split(/!? {2}/)[0])
@@ -108,6 +119,7 @@ try {
       words,
       found,
       ms,
+      cpu,
       rank: found.findIndex((name) => right.includes(name)),
       tokens: listed + countTokens(text),
     }
@@ -120,7 +132,7 @@ try {
     for (const together of [false, true]) {
       const results = []
       for (const request of requestsIn(set)) results.push(await ask(request, together))
-      if (together) times.push(...results.map(({ ms }) => ms))
+      if (together) times.push(...results)
       const mounted = together ? 'all six, and the request names one' : 'its own catalogue'
       const hits = [percent(results, ({ rank }) => rank >= 0), percent(results, ({ rank }) => rank === 0)]
       const tokens = quantile(
@@ -134,11 +146,25 @@ try {
     }
   }
 
-  console.log('\n| Time, as an HTTP round trip | ms |\n| --- | --- |')
-  console.log(`| \`help <words>\` over ${commands} commands, median | ${quantile(times, 0.5).toFixed(1)} |`)
-  console.log(`| The same, 90th percentile | ${quantile(times, 0.9).toFixed(1)} |`)
-  console.log(`| The first search, which builds the index | ${firstSearch.ms.toFixed(0)} |`)
-  console.log(`| \`mount add\` of GitHub's OpenAPI document | ${mountMs.github.toFixed(0)} |`)
+  const at = (part) => ({
+    cpu: quantile(
+      times.map(({ cpu }) => cpu),
+      part,
+    ),
+    ms: quantile(
+      times.map(({ ms }) => ms),
+      part,
+    ),
+  })
+  console.log("\n| Call | The gateway's CPU, ms | HTTP round trip, ms |\n| --- | --- | --- |")
+  for (const [what, { cpu, ms }] of [
+    [`\`help <words>\` over ${commands} commands, median`, at(0.5)],
+    ['The same, 90th percentile', at(0.9)],
+    ['The first search, which builds the index', firstSearch],
+    ["`mount add` of GitHub's OpenAPI document", mounting.github],
+  ]) {
+    console.log(`| ${what} | ${cpu.toFixed(1)} | ${ms.toFixed(1)} |`)
+  }
 } finally {
   gateway.kill()
   await once(gateway, 'close')

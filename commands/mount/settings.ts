@@ -63,7 +63,7 @@ export const givenFlags = (flags: SettingsFlags): (keyof SettingsFlags)[] =>
 export const isUrl = (text: string): boolean => /^https?:\/\/[^\n]*$/i.test(text)
 
 /** Whether `--openapi` holds the document itself. */
-export const isDocument = (text: string): boolean => /^\s*\{|\n/.test(text)
+export const isDocument = (text: string): boolean => /^\s*\{|[\r\n]/.test(text)
 
 export const isAdmin = (caller: Caller): boolean => access.grants(caller.key.scopes, 'admin')
 

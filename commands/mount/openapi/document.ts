@@ -22,6 +22,8 @@ function parse(text: string): unknown {
   if (text.trimStart().startsWith('<')) {
     throw invalid('this is a web page or XML, not an OpenAPI document', 'Give the address of the JSON or YAML itself.')
   }
+  if (text.trimStart().startsWith('```'))
+    throw invalid('the document is inside a Markdown code fence', 'Take that away.')
   try {
     return JSON.parse(text)
   } catch {

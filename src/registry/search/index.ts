@@ -30,13 +30,24 @@ export function searchCommands(
   limit: number,
   isVisible: (entry: Entry) => boolean,
 ): Entry[] {
-  const request = understand(query)
+  const request = understand(
+    query,
+    resources.map(({ name }) => name),
+  )
   const shelves = resources.map((resource) => ({ entries: entriesOf(resource), postings: postingsOf(resource) }))
   const clues = request.concepts.map((concept) => cluesFor(concept, shelves))
-  const ranked = shelves.flatMap((shelf) => rank(shelf, clues, request)).sort((one, other) => other.score - one.score)
-  const found: Entry[] = []
-  for (const { entry } of ranked) if (isVisible(entry) && found.push(entry) === limit) break
-  return found
+  const best: Match[] = []
+  for (const shelf of shelves) {
+    const scores = scoresOf(shelf, clues)
+    for (const [at, entry] of shelf.entries.entries()) {
+      const floor = best[limit - 1]?.score ?? 0
+      const unfitted = scores[at] ?? 0
+      const score = unfitted > floor ? unfitted * fitness(entry, request) : 0
+      if (score <= floor || !isVisible(entry)) continue
+      best.splice(best.findLastIndex((other) => other.score >= score) + 1, 0, { entry, score })
+    }
+  }
+  return best.slice(0, limit).map(({ entry }) => entry)
 }
 
 function cluesFor({ said, meant }: Concept, shelves: readonly Shelf[]): Clue[] {
@@ -48,8 +59,8 @@ function cluesFor({ said, meant }: Concept, shelves: readonly Shelf[]): Clue[] {
   }
   const count = (term: string): number => shelves.reduce((sum, shelf) => sum + countIn(shelf, term), 0)
   const worth = (term: string): number => rarity(count(term), total)
-  const others =
-    meant.size === 0 && count(said) === 0 ? misspelt(said, shelves).map((term) => [term, 1] as const) : [...meant]
+  const isUnknown = meant.size === 0 && count(said) === 0
+  const others = isUnknown ? Array.from(alike(said, shelves), (term) => [term, 1] as const) : [...meant]
   // A rare synonym of a common word is no better evidence than that word.
   return [
     [said, worth(said), 1],
@@ -57,41 +68,40 @@ function cluesFor({ said, meant }: Concept, shelves: readonly Shelf[]): Clue[] {
   ]
 }
 
-/** The terms that an unknown one is a slip of the finger from, or the start of. */
-function misspelt(wrong: string, shelves: readonly Shelf[]): string[] {
-  const near = new Set<string>()
-  for (const { postings } of wrong.length > 3 ? shelves : []) {
+/** The terms that an unknown stem is the start of, or a slip of the finger from. */
+function alike(stem: string, shelves: readonly Shelf[]): Set<string> {
+  const slips = stem.length > 4 ? Math.min(2, stem.length >> 2) : 0
+  const found = new Set<string>()
+  for (const { postings } of stem.length > 3 ? shelves : []) {
     for (const term of postings.keys()) {
-      if (term[0] !== wrong[0] || Math.abs(term.length - wrong.length) > 2) continue
-      if (term.startsWith(wrong) || (wrong.length > 4 && distance(term, wrong) <= (wrong.length > 7 ? 2 : 1)))
-        near.add(term)
+      const longer = term.length - stem.length
+      if (term[0] !== stem[0] || longer > 3) continue
+      if (term.startsWith(stem) || (slips > 0 && longer >= -slips && distance(term, stem) <= slips)) found.add(term)
     }
   }
-  return [...near]
+  return found
 }
 
-function rank({ entries, postings }: Shelf, concepts: readonly Clue[][], request: Request): Match[] {
-  const matches = new Map<number, Match & { best: number; concept: unknown; covered: number }>()
+/** The score of each command of a shelf. Of the clues for one concept, only the best that it has counts. */
+function scoresOf({ entries, postings }: Shelf, concepts: readonly Clue[][]): Float64Array {
+  const scores = new Float64Array(entries.length)
+  const covered = new Float64Array(entries.length)
+  const best = new Float64Array(entries.length)
   const counted = new Set<string>()
-  for (const concept of concepts) {
-    for (const [term, worth, closeness] of concept) {
-      const isNew = !counted.has(term)
+  for (const clues of concepts) {
+    best.fill(0)
+    for (const [term, worth, closeness] of clues) {
+      const coverage = counted.has(term) ? 0 : closeness
       counted.add(term)
       for (const { at, weight, share } of postings.get(term) ?? []) {
-        const match = matches.get(at) ?? { entry: entries[at] as Entry, score: 0, best: 0, concept, covered: 0 }
-        if (match.concept !== concept) [match.concept, match.best] = [concept, 0]
-        const gain = Math.max(0, worth * closeness * weight - match.best)
-        match.best += gain
-        match.score += gain
-        if (isNew) match.covered += share * closeness
-        matches.set(at, match)
+        const gain = Math.max(0, worth * closeness * weight - (best[at] ?? 0))
+        best[at] = (best[at] ?? 0) + gain
+        scores[at] = (scores[at] ?? 0) + gain
+        covered[at] = (covered[at] ?? 0) + share * coverage
       }
     }
   }
-  return Array.from(matches.values(), ({ entry, score, covered }) => ({
-    entry,
-    score: score * (1 + WHOLE_TITLE * covered) * fitness(entry, request),
-  }))
+  return scores.map((score, at) => score * (1 + WHOLE_TITLE * (covered[at] ?? 0)))
 }
 
 interface Match {
@@ -99,11 +109,12 @@ interface Match {
   score: number
 }
 
-function fitness({ command }: Entry, { intent }: Request): number {
+function fitness({ command, resource }: Entry, { intent, within }: Request): number {
   const isRead = command.effect === 'read'
   const misfits = [
     intent === (isRead ? 'change' : 'read'),
     intent === 'remove' ? isRead : REMOVES.test(command.verb),
+    within !== undefined && within !== resource.name,
     command.summary.endsWith('(deprecated)'),
   ]
   return UNFIT ** misfits.filter(Boolean).length

@@ -68,10 +68,13 @@ function build(resource: Resource): Postings {
       for (const term of stems(texts[place as Place])) if (!own.has(term)) own.set(term, { at, weight, share: 0 })
     }
     for (const [term, posting] of own) postings.get(term)?.push(posting) ?? postings.set(term, [posting])
-    return { own, titles: [stems(texts.name), stems(texts.summary)] }
+    return { own, titles: [stems(texts.name), stems(texts.summary)], isBare: !entry.command.verb.includes('-') }
   })
-  const rarityOf = (term: string): number => rarity(postings.get(term)?.length ?? 0, commands.length)
-  for (const { own, titles } of commands) {
+  for (const { own, titles, isBare } of commands) {
+    // Where the verb is one word, as in "key create", the resource's name is the noun, and matters most.
+    const isNoun = (term: string): boolean => isBare && stems(resource.name).includes(term)
+    const rarityOf = (term: string): number =>
+      isNoun(term) ? 2 * rarity(1, commands.length) : rarity(postings.get(term)?.length ?? 0, commands.length)
     for (const title of titles) {
       const whole = titles.length * title.reduce((sum, term) => sum + rarityOf(term), 0)
       for (const term of title) (own.get(term) as Posting).share += rarityOf(term) / whole

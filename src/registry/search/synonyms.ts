@@ -2,7 +2,7 @@
  * How people ask for things, and the words that commands use for them. Each of the phrases on the left, divided by
  * commas, may mean the words on the right, most likely the first. The table is general: it names no product.
  */
-export const MEANINGS = `
+export const VERBS = `
 create, add, new, make, start, open, set up, insert, register, generate, build, file, submit, raise, post: create add new post
 write, save, store, put, record, log, leave, compose, draft, keep, publish, cut, book, schedule, place: create add write set
 upload, attach, import: upload attach attachment add import
@@ -15,7 +15,7 @@ search, find, look for, look up, locate, grep, query, filter, discover: search f
 update, edit, change, modify, alter, adjust, patch, set, fix, correct, replace, configure, amend, revise: update edit patch set
 rename, retitle: rename update edit move
 make, mark, flag, close, reopen, assign, reschedule, postpone, increase, decrease: update set
-delete, remove, erase, destroy, drop, discard, trash, get rid of, take off, take out, take down, throw away, wipe, purge, clear, forget, kick: delete remove
+delete, remove, erase, destroy, drop, discard, trash, get rid of, take off, take out, take down, throw away, wipe, purge, clear, forget, kick, kick off: delete remove
 move, relocate, transfer, hand over, give away: move transfer
 copy, duplicate, clone, fork: copy duplicate clone fork
 run, execute, trigger, start, launch, invoke, kick off, fire, call: run execute trigger dispatch start evaluate
@@ -31,14 +31,12 @@ close, finish, complete, done, resolve: close complete done resolve
 send, post, message, tell, notify, text: send post message
 reply, answer, respond: reply answer
 ask, request: ask request
-compare, diff, difference, changes: compare diff
 check, validate, verify, lint, valid, test: check validate verify
 connect, link, mount, attach, hook up: connect link add mount
-share, give, grant, invite, access, permission: share grant invite add permission collaborator
+share, give, grant, invite: share grant invite add permission collaborator
 subscribe, follow, watch: subscribe subscription follow watch
 log in, sign in, authenticate: login authenticate
 log out, sign out: logout
-who am i, logged in, signed in: whoami my me self
 go, visit, browse, open, load: navigate
 enter, type, input, fill: type fill
 click, press, tap, hit: click press
@@ -46,6 +44,12 @@ select, choose, pick: select choose
 wait, sleep, pause: wait
 remember, memorize, note down: learn remember memory
 sort, order, arrange: sort order reorder
+`
+
+/** The same, for what is not an action. */
+export const NOUNS = `
+compare, diff, difference, changes: compare diff
+who am i, logged in, signed in: whoami my me self
 how many, number of, total: count stats
 my, me, mine, myself, own, i: my me
 latest, newest, recent, last: latest recent list
@@ -83,6 +87,7 @@ react, reaction, emoji, thumbs up: reaction emoji
 stats, statistics, metrics, analytics, usage: stats statistics metrics usage
 quota, limit: quota limit
 size, big, large, small, bigger, smaller, larger: size resize
+access, permission, rights: permission access collaborator
 customer, client: customer client
 payment, charge, pay, bill: payment charge invoice
 `

@@ -1,7 +1,7 @@
 import { stemmer } from 'stemmer'
 import { kebab } from '../../grammar/text.ts'
 import { wordsOf } from '../../services/search/terms.ts'
-import { ASKING, FILLER, MEANINGS } from './synonyms.ts'
+import { ASKING, FILLER, NOUNS, VERBS } from './synonyms.ts'
 
 const MAX_WORDS = 32
 const LONGEST_PHRASE = 3
@@ -23,21 +23,30 @@ export interface Request {
   concepts: Concept[]
   /** What kind of command it asks for, where its wording tells. */
   intent: 'read' | 'change' | 'remove' | undefined
+  /** The resource that it starts by naming. */
+  within: string | undefined
 }
 
 const LATER_MEANING = 0.8
 
-let thesaurus: Map<string, Meanings> | undefined
+/** After the first word, "file" and "post" are more likely things than actions. */
+const LATER_VERB = 0.4
+
+type Thesaurus = Map<string, Meanings>
+
+let thesauri: { first: Thesaurus; later: Thesaurus } | undefined
 
 const keyOf = (words: readonly string[]): string => words.map(stemmer).join(' ')
 
-function readThesaurus(): Map<string, Meanings> {
-  const byPhrase = new Map<string, Meanings>()
-  for (const [phrases = '', words = ''] of MEANINGS.split('\n').map((line) => line.split(':'))) {
+function readThesaurus(verbWeight: number): Thesaurus {
+  const byPhrase: Thesaurus = new Map()
+  const rows = (table: string, weight: number) => table.split('\n').map((line) => [line.split(':'), weight] as const)
+  for (const [[phrases = '', words = ''], weight] of [...rows(VERBS, verbWeight), ...rows(NOUNS, 1)]) {
+    const stems = split(words).map(stemmer)
     for (const key of phrases.split(',').map((phrase) => keyOf(split(phrase)))) {
       const meanings: Meanings = byPhrase.get(key) ?? new Map()
-      for (const [at, stem] of split(words).map(stemmer).entries()) {
-        meanings.set(stem, Math.max(meanings.get(stem) ?? 0, at === 0 ? 1 : LATER_MEANING))
+      for (const [at, stem] of stems.entries()) {
+        meanings.set(stem, Math.max(meanings.get(stem) ?? 0, weight * (at === 0 ? 1 : LATER_MEANING)))
       }
       byPhrase.set(key, meanings)
     }
@@ -46,11 +55,18 @@ function readThesaurus(): Map<string, Meanings> {
 }
 
 /** Reads a request in plain words. */
-export function understand(query: string): Request {
-  thesaurus ??= readThesaurus()
-  const words = rejoined(split(query.slice(0, 1000).replace(PREAMBLE, '')).slice(0, MAX_WORDS), thesaurus)
+export function understand(query: string, resources: readonly string[]): Request {
+  thesauri ??= { first: readThesaurus(1), later: readThesaurus(LATER_VERB) }
+  // "plan a release" starts with a verb, and "plan list mine" with a resource.
+  const [, head = '', tail = ''] = /^\s*([\w-]+):?\s+(?!(?:an?|the)\s)(\S.*)/s.exec(query) ?? []
+  const within = resources.find((name) => name === head.toLowerCase())
+  const words = rejoined(
+    split((within ? tail : query).slice(0, 1000).replace(PREAMBLE, '')).slice(0, MAX_WORDS),
+    thesauri.first,
+  )
   const concepts = new Map<string, Concept>()
   for (let at = 0; at < words.length; at++) {
+    const thesaurus = concepts.size === 0 ? thesauri.first : thesauri.later
     let phrase = words.slice(at, at + LONGEST_PHRASE)
     while (phrase.length > 1 && !thesaurus.has(keyOf(phrase))) phrase = phrase.slice(0, -1)
     at += phrase.length - 1
@@ -61,11 +77,12 @@ export function understand(query: string): Request {
   const intent = intentOf(words, first)
   // A noun that is used as a verb, as in "comment on an issue", asks to make or to change one.
   if (intent === 'change' && !ACTIONS.some((verb) => first?.meant.has(verb))) concepts.set('', IMPLIED_ACTION)
-  return { concepts: [...concepts.values()], intent }
+  for (const said of split(within ?? '').map(stemmer)) concepts.set(said, { said, meant: new Map() })
+  return { concepts: [...concepts.values()], intent, within }
 }
 
 /** "turn the alerts off" is "turn off the alerts". */
-function rejoined(words: string[], phrases: ReadonlyMap<string, Meanings>): string[] {
+function rejoined(words: string[], phrases: Thesaurus): string[] {
   const [verb = ''] = words
   const at = words.findIndex((word, place) => place > 1 && PARTICLES.has(word) && phrases.has(keyOf([verb, word])))
   return at < 0 ? words : [verb, words[at] ?? '', ...words.slice(1).toSpliced(at - 1, 1)]
