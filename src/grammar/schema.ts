@@ -85,7 +85,9 @@ function requiredOf(schema: JsonSchema, root: JsonSchema, seen: Map<JsonSchema, 
   seen.set(schema, [])
   const { required, allOf, anyOf, oneOf } = resolve(schema, root)
   const ofEach = (parts: unknown): string[][] =>
-    Array.isArray(parts) ? parts.map((part) => requiredOf(part, root, seen)) : []
+    Array.isArray(parts)
+      ? parts.filter((part) => part?.type !== 'null').map((part) => requiredOf(part, root, seen))
+      : []
   const common = ([first = [], ...rest]: string[][]): string[] =>
     first.filter((name) => rest.every((names) => names.includes(name)))
   const own = Array.isArray(required) ? required : []
