@@ -33,6 +33,7 @@ interface SpaceKind {
 
 const role = z.enum(access.ROLES)
 const person = z.string().describe("The member's name")
+const agent = access.name.optional().describe('Invite an agent by this name, which acts for you')
 
 /** The verbs that workspaces and orgs share. */
 export function memberCommands({ resource, flags, example, find }: SpaceKind): Command[] {
@@ -63,16 +64,18 @@ export function memberCommands({ resource, flags, example, find }: SpaceKind): C
     },
   })
 
+  // A key is bound to one workspace or to none, so an agent invited to an org would get all of its owner's.
+  const forAgents = resource === 'workspace'
   const invite = command({
     verb: 'invite',
-    summary: 'Make a one-time invite for a person, or for an agent of yours',
+    summary: `Make a one-time invite for a person${forAgents ? ', or for an agent of yours' : ''}`,
     details: "Takes a person's key. The newcomer's key starts with no more rights than that one has.",
     effect: 'write',
     role: 'viewer',
     input: z.object({
       ...flags,
       role: role.default('member'),
-      agent: access.name.optional().describe('Invite an agent by this name, which acts for you'),
+      ...((forAgents ? { agent } : {}) as { agent: typeof agent }),
       expires: time('future').prefault('7d').describe('When the invite lapses'),
     }),
     output: z.object({ id: z.string(), invite: secret(z.string()), expires: z.string() }),

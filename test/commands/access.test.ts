@@ -215,6 +215,11 @@ describe('people', async () => {
     expect((await gw.fail('drive list', options)).code).toBe('forbidden')
   })
 
+  test("an agent is not invited to an org, where its key would reach all of its owner's workspaces", async () => {
+    await gw.ok('org create globex')
+    expect((await gw.fail('org invite --org globex --agent bot')).message).toContain('unknown flag "--agent"')
+  })
+
   test("disabling a person ends their keys and their agents'", async () => {
     const dan = await gw.person('dan')
     expect(await gw.gated('user disable dan')).toContain('revoked: 2')
