@@ -1,4 +1,4 @@
-import { CommandError } from '../errors.ts'
+import { CommandError, invalid } from '../errors.ts'
 import { isStdinWord, MissingValue } from '../grammar/phrase.ts'
 import { Stdin } from '../grammar/stdin.ts'
 import { fromArgv, splitLine, type Word } from '../grammar/words.ts'
@@ -77,6 +77,7 @@ export class Dispatch implements Task {
           await this.#checkFilter(step.options.jq)
         this.#steps.push(step)
       }
+      if (content && !this.#call.nested) requireStdinUsed(commands, this.#steps)
       const lessons = await unread(store.db, this.#call, this.#steps)
       if (lessons.length === 0) return undefined
       for (const step of this.#steps) audit.add(auditRow(caller, step, 'instructions_required'))
@@ -134,6 +135,12 @@ export class Dispatch implements Task {
 }
 
 const asksJson = ({ text, literal }: Word): boolean => !literal && (text === '--json' || text === '--jq')
+
+/** A change that leaves out the text sent with it would lose that text, and answer as if all were well. */
+function requireStdinUsed(commands: readonly Word[][], steps: readonly Step[]): void {
+  if (commands.flat().some(isStdinWord) || steps.every(({ entry }) => entry.command.effect === 'read')) return
+  throw invalid('stdin was sent, but no value reads it', 'Write a bare - where it belongs, unquoted, as in --content -')
+}
 
 function withoutSecrets({ text, format, error }: Outcome, secrets: readonly string[]): Outcome {
   const spellings = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]).filter(Boolean)

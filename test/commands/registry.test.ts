@@ -2,7 +2,7 @@ import { encode } from 'gpt-tokenizer/encoding/o200k_base'
 import { access, command, resource, z } from 'verbgate'
 import { describe, expect, test } from 'vitest'
 import { collectInput, validate } from '../../src/grammar/input.ts'
-import { assignWords, takeOptions } from '../../src/grammar/phrase.ts'
+import { assignWords, isStdinWord, takeOptions } from '../../src/grammar/phrase.ts'
 import { Stdin } from '../../src/grammar/stdin.ts'
 import { splitLine } from '../../src/grammar/words.ts'
 import { Catalog } from '../../src/registry/catalog.ts'
@@ -26,6 +26,12 @@ const outsider = await gw.key('--scope admin --workspace /me/other')
 const viewer = (await gw.person('vera', 'viewer')).personKey
 
 describe.each(entries)('$name', ({ name, command, scope, reach, effect, example }) => {
+  const sent = splitLine(example ?? '')
+    .flat()
+    .some(isStdinWord)
+    ? stdin
+    : undefined
+
   test('has examples, and each parses', async () => {
     expect(example).toBeDefined()
     for (const line of command.examples) {
@@ -69,7 +75,7 @@ describe.each(entries)('$name', ({ name, command, scope, reach, effect, example 
   })
 
   test.runIf(effect === 'destructive')('waits for its playbook', async () => {
-    const error = await gw.fail(example, { key: await gw.key('--all-workspaces --scope admin'), stdin })
+    const error = await gw.fail(example, { key: await gw.key('--all-workspaces --scope admin'), stdin: sent })
     expect(error.code).toBe('instructions_required')
     expect(error.hint).toContain(catalog.require(name.split(' ')[0]).playbook)
   })

@@ -103,6 +103,15 @@ describe('a chain', () => {
   )
 })
 
+test.each(['drive create lost.md', 'drive write lost.md --content "-"'])(
+  'a change that would drop its stdin is refused: %s',
+  async (line) => {
+    expect((await client.cmd(line, 'an essay')).text).toContain('stdin was sent, but no value reads it')
+    expect((await client.cmd('drive read lost.md', 'an essay')).text).toMatch(/^error not_found/)
+    expect((await client.cmd('lab put unread', '')).isError).toBe(false)
+  },
+)
+
 describe('results', () => {
   test('a list is a table in which no value can break a row', async () => {
     expect(await gw.ok('lab rows 1')).toBe('id\tnote\n0\té🙂\\tline 0')
