@@ -49,7 +49,7 @@ const list = command({
 const rename = command({
   verb: 'rename',
   summary: 'Rename a person, and with them the addresses of their workspaces',
-  details: 'Keys go on working. A --workspace that is written down anywhere must be changed.',
+  details: 'Keys and the old addresses go on working, and nobody else can take the old name.',
   effect: 'write',
   input: z.object({ name, to: access.name }),
   positional: ['name', 'to'],
@@ -58,8 +58,7 @@ const rename = command({
   run: ({ name, to }, context) =>
     context.write(async ({ db }) => {
       const person = await access.requireAccount(db, 'person', name)
-      await access.requireFreeName(db, to)
-      await db.updateTable('accounts').set({ name: to }).where('id', '=', person.id).execute()
+      await access.renameAccount(db, person, to)
       const workspaces: string[] = []
       for (const { id, path: old } of await db
         .selectFrom('workspaces')

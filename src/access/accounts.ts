@@ -29,8 +29,27 @@ export async function requireAccount(db: Db, kind: 'person' | 'org', text: strin
   return account
 }
 
-export async function requireFreeName(db: Db, text: string): Promise<void> {
-  if (text === 'system' || (await named(db, '', text))) throw conflict(`the name ${text} is taken`, 'Choose another.')
+/** The account that was once called `text`, under the name that it has now. */
+export const formerlyNamed = (db: Db, text: string): Promise<Account | undefined> =>
+  db
+    .selectFrom('former_names')
+    .innerJoin('accounts', 'accounts.id', 'account_id')
+    .select(['id', 'kind', 'accounts.name'])
+    .where('former_names.name', '=', text)
+    .executeTakeFirst()
+
+async function requireFreeName(db: Db, text: string): Promise<void> {
+  if (text === 'system' || (await named(db, '', text)) || (await formerlyNamed(db, text))) {
+    throw conflict(`the name ${text} is taken`, 'Choose another.')
+  }
+}
+
+/** The old name stays the account's, and only it can take that name again. */
+export async function renameAccount(tx: Db, { id, name: old }: Account, text: string): Promise<void> {
+  await tx.deleteFrom('former_names').where('name', '=', text).where('account_id', '=', id).execute()
+  await requireFreeName(tx, text)
+  await tx.insertInto('former_names').values({ name: old, account_id: id }).execute()
+  await tx.updateTable('accounts').set({ name: text }).where('id', '=', id).execute()
 }
 
 async function insert(tx: Db, kind: Account['kind'], text: string, ownerId: string): Promise<Account> {

@@ -1,4 +1,4 @@
-export { type Account, agentOf, createAccount, name, requireAccount, requireFreeName } from './accounts.ts'
+export { type Account, agentOf, createAccount, name, renameAccount, requireAccount } from './accounts.ts'
 export { callerByKeyId } from './authenticate.ts'
 export { may } from './authorize.ts'
 export { createInvite } from './invites.ts'

@@ -3,7 +3,7 @@ import { newId } from '../ids.ts'
 import { prepared } from '../store/queries.ts'
 import type { Db } from '../store/store.ts'
 import type { Role } from '../store/tables.ts'
-import type { Account } from './accounts.ts'
+import { type Account, formerlyNamed } from './accounts.ts'
 import { type Caller, LIBRARY, type Workspace } from './caller.ts'
 import { highest } from './roles.ts'
 
@@ -51,10 +51,18 @@ export async function workspacesOf(db: Db, caller: Caller): Promise<(Workspace &
   return rows.flatMap(workspaceFrom)
 }
 
-/** The workspace that `text` names, if the caller can act there. */
+/** The workspace that `text` names, or named before its owner was renamed, if the caller can act there. */
 export async function findWorkspace(db: Db, caller: Caller, text: string): Promise<Workspace | undefined> {
   const path = workspacePath(text)
   if (path === LIBRARY.path) return LIBRARY
+  const found = await workspaceAt(db, caller, path)
+  if (found) return found
+  const [, owner = '', ...slug] = path.split('/')
+  const renamed = await formerlyNamed(db, owner)
+  return renamed && workspaceAt(db, caller, ['', renamed.name, ...slug].join('/'))
+}
+
+async function workspaceAt(db: Db, caller: Caller, path: string): Promise<Workspace | undefined> {
   if (caller.key.workspaceId !== null) return caller.home?.path === path ? caller.home : undefined
   return (await byPath(db, { personId: caller.person.id, path })).flatMap(workspaceFrom)[0]
 }

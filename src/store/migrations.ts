@@ -17,6 +17,7 @@ async function accessTables({ table, index }: Migrator): Promise<void> {
     ['id'],
   )
   await index('accounts', ['owner_id', 'name'], { unique: true })
+  await table('former_names', { name: 'text', account_id: 'text' }, ['name'])
   await table(
     'workspaces',
     {

@@ -18,6 +18,8 @@ export interface Tables {
     created_at: number
     disabled_at: number | null
   }
+  /** A name stays its holder's after a rename, so that the old addresses of their workspaces lead nowhere else. */
+  former_names: { name: string; account_id: string }
   workspaces: {
     id: string
     owner_id: string

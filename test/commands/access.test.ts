@@ -235,6 +235,17 @@ describe('people', async () => {
     expect((await gw.fail('user rename robert system')).code).toBe('conflict')
   })
 
+  test('the addresses in profiles and configs outlive a rename, and lead nobody else in', async () => {
+    const own = await startGateway()
+    await own.ok('user rename me ann && user rename ann anna && workspace create other')
+    for (const key of [own.adminKey, own.agentKey]) {
+      expect((await own.json('workspace whoami', { key })).workspace).toBe('/anna/main')
+    }
+    expect((await own.fail('drive list --workspace /me/other', { key: own.agentKey })).code).toBe('forbidden')
+    expect((await own.fail('org create me')).code).toBe('conflict')
+    expect((await own.json('user rename anna me')).workspaces).toContain('/me/main')
+  })
+
   test("every command is audited without content, and only admins see others' rows", async () => {
     await gw.ok('drive write plan.md --content top-secret && drive grep top-secret', { key: mel.agentKey })
     await gw.fail('key list', { key: mel.agentKey })
