@@ -52,7 +52,7 @@ export class Chain implements Task {
     return {
       text: joined(done),
       format: 'text',
-      data: done.at(-1)?.data,
+      data: done.map(({ data }) => data ?? null),
       blocks: done.flatMap(({ blocks }) => blocks ?? []),
       lessons: done.flatMap(({ lessons }) => lessons ?? []),
     }

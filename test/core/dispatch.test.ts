@@ -155,6 +155,11 @@ describe('results', () => {
     expect((await gw.fail(`job output ${id}`)).code).toBe('not_found')
   })
 
+  test("a filter on a long chain's job sees the result of each command", async () => {
+    const [id] = /job_\w+/.exec((await client.cmd('lab rows 5000 && lab rows 2')).text)
+    expect((await client.cmd(`job output ${id} --jq 'map(.items | length)'`)).text).toBe('[5000,2]')
+  })
+
   test('a long error stays under 8,000 characters', async () => {
     const { text, isError } = await client.cmd('lab rows 5000 && drive read missing')
     expect([isError, text.length < 8000]).toEqual([true, true])
