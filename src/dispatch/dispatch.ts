@@ -134,7 +134,7 @@ export class Dispatch implements Task {
   }
 }
 
-const asksJson = ({ text, literal }: Word): boolean => !literal && (text === '--json' || text === '--jq')
+const asksJson = ({ text, literal }: Word): boolean => !literal && /^--(json(=true)?$|jq(=|$))/.test(text)
 
 /** A change that leaves out the text sent with it would lose that text, and answer as if all were well. */
 function requireStdinUsed(commands: readonly Word[][], steps: readonly Step[]): void {

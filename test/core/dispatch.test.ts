@@ -129,6 +129,10 @@ describe('results', () => {
     })
   })
 
+  test.each(['--json=true', '--jq=.id'])('%s covers errors too', async (flag) => {
+    expect(JSON.parse((await client.cmd(`drive nope ${flag}`)).text).error.code).toBe('invalid_request')
+  })
+
   test('a filter that fails after a write says that the write stands', async () => {
     expect((await gw.fail(`lab put filtered --jq 'error("no")'`)).hint).toContain('do not repeat it')
     expect(await count('filtered')).toBe(1)
