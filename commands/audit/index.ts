@@ -4,6 +4,7 @@ import {
   auditTrail,
   type Context,
   command,
+  ERROR_CODES,
   forbidden,
   isoTime,
   page,
@@ -17,12 +18,18 @@ import {
 } from 'verbgate'
 import playbook from './playbook.md'
 
+/** Every other outcome is a failure. */
+const SOUND = ['ok', 'replayed', 'started']
+
 const filters = {
   actor: z.string().optional().describe('A person (ada), or an agent (ada/reviewer or reviewer)'),
   key: z.string().optional().describe("A key's id"),
   resource: z.string().optional(),
   verb: z.string().optional(),
-  outcome: z.string().optional().describe('ok, an error code, replayed, started or unknown'),
+  outcome: z
+    .enum([...SOUND, 'failed', 'unknown', ...Object.keys(ERROR_CODES)])
+    .optional()
+    .describe('failed is any error, or unknown'),
   since: time('past').optional().describe('A date, an instant, or a span such as 24h'),
   until: time('past').optional(),
   allWorkspaces: z
@@ -50,10 +57,11 @@ async function matching(asked: Filters, context: Context) {
     ['key_id', key],
     ['resource', resource],
     ['verb', verb],
-    ['outcome', outcome],
   ] as const) {
     if (value !== undefined) query = query.where(column, '=', value)
   }
+  if (outcome === 'failed') query = query.where('outcome', 'not in', SOUND)
+  else if (outcome) query = query.where('outcome', '=', outcome)
   if (actor === undefined) return query
   const named = context.db.selectFrom('accounts').select('id').where('name', '=', actor.toLowerCase())
   return query.where((eb) => eb.or([eb('actor', '=', actor), eb('actor_id', 'in', sql<string>`${named}`)]))
@@ -67,6 +75,7 @@ const list = command({
   output: pageOf(
     z.object({
       at: z.string(),
+      workspace: z.string().nullable().optional().describe('With --all-workspaces'),
       actor: z.string(),
       key: z.string(),
       command: z.string(),
@@ -79,6 +88,7 @@ const list = command({
   async run({ limit, cursor, ...asked }, context) {
     const rows = await (await matching(asked, context))
       .selectAll()
+      .select(sql<string | null>`(select path from workspaces where workspaces.id = audit.workspace_id)`.as('path'))
       .$if(cursor !== undefined, (query) => query.where('id', '<', cursor ?? ''))
       .orderBy('id', 'desc')
       .limit(limit + 1)
@@ -89,6 +99,7 @@ const list = command({
       (last) => last.id,
       (row) => ({
         at: isoTime(row.at),
+        workspace: asked.allWorkspaces ? row.path : undefined,
         actor: row.actor,
         key: row.key_id,
         command: `${row.resource} ${row.verb}`.trim(),
@@ -126,7 +137,7 @@ const stats = command({
       .select([
         GROUPS[by].as('grouped'),
         sql<number>`count(*)`.as('calls'),
-        sql<number>`count(case when outcome not in ('ok', 'replayed', 'started') then 1 end)`.as('failed'),
+        sql<number>`count(case when outcome not in (${sql.join(SOUND)}) then 1 end)`.as('failed'),
       ])
       .groupBy('grouped')
       .orderBy(by === 'day' ? 'grouped' : 'calls', 'desc')

@@ -266,6 +266,16 @@ describe('people', async () => {
   })
 })
 
+test('the audit log finds failures, refuses an outcome that names nothing, and says where each call was', async () => {
+  await gw.ok('workspace create audited')
+  await gw.fail('drive read missing --workspace /me/audited')
+  await gw.ok('drive list --workspace /me/audited')
+  expect((await gw.json('audit list --all-workspaces --outcome failed --limit 1')).items).toMatchObject([
+    { workspace: '/me/audited', command: 'drive read', outcome: 'not_found' },
+  ])
+  expect((await gw.fail('audit list --outcome denied')).message).toContain('forbidden')
+})
+
 test('a command that returns a secret refuses --background and replay', async () => {
   for (const flag of ['--background', '--idempotency-key k']) {
     expect((await gw.fail(`key create x --scope drive:read ${flag}`)).message).toContain('returns a secret')
