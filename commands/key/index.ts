@@ -109,7 +109,9 @@ const rotate = command({
   examples: ['key rotate key_3f9kq2m8xw1d'],
   run: (input, context) =>
     context.write(async (tx) => {
-      const { id, person_id } = await manageable(tx.db, input.id, context)
+      const { id, person_id, expires_at } = await manageable(tx.db, input.id, context)
+      if (expires_at !== null && expires_at <= tx.now)
+        throw conflict('that key has expired', 'Make a new one with "key create".')
       // A token is its person's roles too, which may go beyond the caller's.
       if (person_id !== context.caller.person.id && context.caller.actor.kind === 'agent') {
         throw forbidden("an agent cannot rotate a key of another person's")

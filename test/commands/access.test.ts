@@ -133,6 +133,12 @@ test('a key expires', async () => {
   expect((await gw.fail('help', { key })).message).toBe('the key has expired')
 })
 
+test('an expired key is not rotated into a token that cannot work', async () => {
+  const { id } = await gw.json('key create lapsing --scope drive:read --expires 1s')
+  await pause(1100)
+  expect((await refusal(`key rotate ${id}`)).message).toBe('that key has expired')
+})
+
 test('a key is held to its rate, and a chain counts each command', async () => {
   const key = await gw.key('--scope drive:read --rate 3')
   await gw.ok('help && help && help', { key })
