@@ -82,6 +82,8 @@ function route(all: readonly Word[], options: Options, catalog: Catalog): { entr
   const sole = findVerb(resource, '')
   const asksManual = options.help || options.instructions
   if (!sole && (!second || (asksManual && (second === GAP || isFlagWord(second))))) return manual([resource.name])
+  if (!sole && second?.text === 'help' && !findVerb(resource, 'help'))
+    return manual([resource.name, words[2]?.text ?? ''])
   const entry = sole ?? requireVerb(resource, second?.text ?? '')
   return asksManual ? manual([resource.name, entry.command.verb]) : { entry, args: words.slice(sole ? 1 : 2) }
 }

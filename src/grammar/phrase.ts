@@ -89,7 +89,7 @@ export function assignWords(words: readonly Word[], flags: Flags, positional: re
   for (const word of bare) {
     const flag = open[0]
     if (!word.literal && /^-[A-Za-z]+$/.test(word.text)) throw shortFlag(word.text, flags)
-    if (!flag) throw spareWord(word, words, flags)
+    if (!flag) throw spareWord(word, words, flags, settings)
     settings.push([flag, word])
     if (!flag.repeats) open.shift()
   }
@@ -109,10 +109,12 @@ function shortFlag(text: string, flags: Flags): Error {
   )
 }
 
-function spareWord(word: Word, words: readonly Word[], flags: Flags): Error {
+function spareWord(word: Word, words: readonly Word[], flags: Flags, settings: readonly Setting[]): Error {
   const shown = flags.all.some((flag) => flag.schema.secret) ? '' : ` ${excerpt(word.text)}`
   const curly = words.some(({ text, literal }) => !literal && /^[“‘„]/.test(text))
+  if (curly) return invalid(`a spare word${shown}: curly quotes do not quote; use straight ones`)
+  const unset = flags.all.find((flag) => flag.required && !settings.some(([given]) => given === flag))
   return invalid(
-    `a spare word${shown}: ${curly ? 'curly quotes do not quote; use straight ones' : 'quote the value if it has spaces'}`,
+    `a spare word${shown}: quote the value if it has spaces${unset ? `, or put --${unset.name} before it` : ''}`,
   )
 }

@@ -112,6 +112,12 @@ test.each(['drive create lost.md', 'drive write lost.md --content "-"'])(
   },
 )
 
+test('a value with no flag is told its flag, and help may follow a resource', async () => {
+  expect((await gw.fail('drive write a.md hello')).message).toContain('put --content before it')
+  expect(await gw.ok('drive help')).toBe(await gw.ok('help drive'))
+  expect(await gw.ok('drive help read')).toBe(await gw.ok('help drive read'))
+})
+
 describe('results', () => {
   test('a list is a table in which no value can break a row', async () => {
     expect(await gw.ok('lab rows 1')).toBe('id\tnote\n0\té🙂\\tline 0')
