@@ -20,18 +20,13 @@ const entries = catalog
   .map((entry) => ({ ...entry, example: entry.command.examples?.[0], effect: entry.command.effect }))
 const scopes = [...new Set(entries.map(({ scope }) => scope))].filter((scope) => scope.includes(':'))
 const stdin = '{}'
+const stdinFor = (line) => (splitLine(line).flat().some(isStdinWord) ? stdin : undefined)
 
 await gw.ok('workspace create other')
 const outsider = await gw.key('--scope admin --workspace /me/other')
 const viewer = (await gw.person('vera', 'viewer')).personKey
 
 describe.each(entries)('$name', ({ name, command, scope, reach, effect, example }) => {
-  const sent = splitLine(example ?? '')
-    .flat()
-    .some(isStdinWord)
-    ? stdin
-    : undefined
-
   test('has examples, and each parses', async () => {
     expect(example).toBeDefined()
     for (const line of command.examples) {
@@ -75,7 +70,10 @@ describe.each(entries)('$name', ({ name, command, scope, reach, effect, example 
   })
 
   test.runIf(effect === 'destructive')('waits for its playbook', async () => {
-    const error = await gw.fail(example, { key: await gw.key('--all-workspaces --scope admin'), stdin: sent })
+    const error = await gw.fail(example, {
+      key: await gw.key('--all-workspaces --scope admin'),
+      stdin: stdinFor(example),
+    })
     expect(error.code).toBe('instructions_required')
     expect(error.hint).toContain(catalog.require(name.split(' ')[0]).playbook)
   })
@@ -105,7 +103,7 @@ test.runIf(gw.store)('no read changes user data, and every result fits its schem
     const { data, error } = await gw.gateway.run(`${example} --timeout-seconds 1`, {
       key: gw.adminKey,
       workspace: '/me/main',
-      stdin,
+      stdin: stdinFor(example),
     })
     expect(error?.code, example).not.toBe('internal')
     if (error || !command.output) return
