@@ -79,7 +79,7 @@ const labWith = (playbook) =>
 
 const gw = await startGateway({
   resources: [labWith('Think first.')],
-  log: (level, _, fields) => level === 'error' && logged.push(fields.error),
+  log: (level, _, fields) => level === 'error' && fields.error && logged.push(fields.error),
 })
 const client = await gw.mcp()
 const count = async (text) => Number(await gw.ok(`lab count '${text}'`))
