@@ -36,6 +36,7 @@ await build({
   entryPoints: [
     { in: 'src/index.ts', out: 'index' },
     { in: 'src/hosts/node.ts', out: 'node' },
+    { in: 'src/hosts/worker/index.ts', out: 'worker' },
     ...subpaths('src/store', 'stores'),
     ...subpaths('commands', 'resources'),
     ...workers,

@@ -7,7 +7,23 @@ import { relativeTo, scopePath } from './paths.ts'
 import { type Item, isFile, requireEntry, walk } from './tree.ts'
 import { count, pageText } from './wording.ts'
 
-const SCAN: WorkerTask<Scan, Findings> = { name: 'grep', load: () => import('./grep.worker.ts') }
+const INLINE_STEPS = 200_000_000
+
+/** RE2 takes at most a step for each character of the text and each of the pattern, with its repeats written out. */
+function stepsOf({ query: { pattern, fixed }, passages }: Scan): number {
+  const repeats = fixed ? [] : [...pattern.matchAll(/(\d+),?\}/g)].map(([, count]) => Number(count) || 1)
+  const copies = Math.min(
+    1000,
+    repeats.reduce((product, count) => product * count, 1),
+  )
+  return pattern.length * copies * passages.reduce((sum, { text }) => sum + text.length, 0)
+}
+
+const SCAN: WorkerTask<Scan, Findings> = {
+  name: 'grep',
+  load: () => import('./grep.worker.ts'),
+  inline: (scan) => (stepsOf(scan) <= INLINE_STEPS ? scan : undefined),
+}
 
 const flag = (description: string) => z.boolean().default(false).describe(description)
 const globs = (description: string) => z.array(globField).max(20).default([]).describe(description)

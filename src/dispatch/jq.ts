@@ -2,11 +2,16 @@ import { invalid } from '../errors.ts'
 import { clip } from '../grammar/text.ts'
 import type { Context } from '../registry/context.ts'
 import type { WorkerTask } from '../services/pool.ts'
-import type { JqResult } from './jq.worker.ts'
+import type { JqInput, JqResult } from './jq.worker.ts'
 
-const JQ: WorkerTask<{ json: string; expression: string }, JqResult> = {
+const INLINE_CHARS = 2_000_000
+
+const JQ: WorkerTask<JqInput, JqResult> = {
   name: 'jq',
   load: () => import('./jq.worker.ts'),
+  // The interpreter counts its steps, and the cost of a step is held down by the size of the values that it may make.
+  inline: (input) =>
+    input.json.length <= INLINE_CHARS ? { ...input, largest: Math.max(20_000, 2 * input.json.length) } : undefined,
 }
 
 export async function filter(offload: Context['offload'], json: string, expression: string): Promise<string> {

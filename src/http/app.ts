@@ -113,7 +113,7 @@ function tokenOf({ headers }: Request): string | undefined {
   return token
 }
 
-function errorResponse(error: CommandError, jsonRpc: boolean): Response {
+export function errorResponse(error: CommandError, jsonRpc: boolean): Response {
   const status = error instanceof HttpError ? error.status : ERROR_CODES[error.code].status
   const headers: Record<string, string> =
     status === 401 ? { 'www-authenticate': 'Bearer' } : status === 405 ? { allow: 'POST' } : {}

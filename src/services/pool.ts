@@ -4,6 +4,11 @@ export interface WorkerTask<Input, Output> {
   name: string
   /** Loads it in this thread, on a host that has no other. */
   load(): Promise<{ default: (input: Input) => Output | Promise<Output> }>
+  /**
+   * Such a host cannot stop a task. This gives the input to run there, if the work on it is sure to be short, and else
+   * nothing: the command is then `unavailable`, as it is without this method.
+   */
+  inline?(input: Input): Input | undefined
 }
 
 /** Runs work that could otherwise stall every caller. */

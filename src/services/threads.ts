@@ -10,7 +10,7 @@ const HEAP_MB = 512
 /** Worker threads that start on first use and end when idle. An aborted task's thread is killed. */
 export class ThreadPool implements Pool {
   readonly #lanes = new Map<string, Promise<unknown>>()
-  #piscina: Promise<Piscina> | undefined
+  #piscina: Piscina | undefined
   #turn = 0
 
   run<Input, Output>(
@@ -30,24 +30,23 @@ export class ThreadPool implements Pool {
   }
 
   async close(): Promise<void> {
-    await (await this.#piscina)?.destroy()
+    await this.#piscina?.destroy()
   }
 
   async #start<Input, Output>({ name }: WorkerTask<Input, Output>, input: Input, signal: AbortSignal): Promise<Output> {
-    this.#piscina ??= import('piscina').then(
-      ({ Piscina }) =>
-        new Piscina({
-          minThreads: 0,
-          maxThreads: THREADS,
-          idleTimeout: 60_000,
-          env: {},
-          execArgv: [],
-          resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
-        }),
-    )
-    const filename = name.startsWith('file:') ? name : createRequire(import.meta.url).resolve(`#workers/${name}`)
+    // Through `require`, so that a bundle for a host without threads does not take it in.
+    const load = createRequire(import.meta.url)
+    this.#piscina ??= new (load('piscina') as typeof Piscina)({
+      minThreads: 0,
+      maxThreads: THREADS,
+      idleTimeout: 60_000,
+      env: {},
+      execArgv: [],
+      resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
+    })
+    const filename = name.startsWith('file:') ? name : load.resolve(`#workers/${name}`)
     try {
-      return await (await this.#piscina).run(input, { filename, signal })
+      return await this.#piscina.run(input, { filename, signal })
     } catch (error) {
       signal.throwIfAborted()
       if ((error as NodeJS.ErrnoException).code !== 'ERR_WORKER_OUT_OF_MEMORY') throw error

@@ -9,6 +9,7 @@ import { nodeMountHost } from '../../src/hosts/node/mounts.ts'
 import { builtIn, hosted } from '../../src/hosts/resources.ts'
 import { clientOf } from './client.ts'
 import { newStore } from './stores.ts'
+import { needsProcess, startWorker, WORKER_BUILD } from './workerd.ts'
 
 /** Gateways that share a store must share this too. */
 export const MASTER_KEY = '01'.repeat(32)
@@ -19,9 +20,23 @@ afterAll(async () => {
 })
 
 /** A set-up gateway on a loopback port. It closes with the test that started it, or else with the file. */
-export async function startGateway({ resources = [], ...options } = {}) {
+export async function startGateway(options = {}) {
   const inTest = TestRunner.getCurrentTest() !== undefined
   const folder = mkdtempSync(join(tmpdir(), 'verbgate-'))
+  const { client, stop, ...parts } = await (WORKER_BUILD ? onWorkerd(options) : inProcess(folder, options))
+
+  async function close() {
+    if (!leftOpen.delete(close)) return
+    await client.disconnect()
+    await stop()
+    rmSync(folder, { recursive: true, force: true })
+  }
+  leftOpen.add(close)
+  if (inTest) onTestFinished(close)
+  return { ...client, ...parts, folder, close }
+}
+
+async function inProcess(folder: string, { resources = [], ...options }) {
   const store = options.store ?? (await newStore(folder))
   const all = [...builtIn, ...hosted(nodeMountHost(folder, { VERBGATE_MASTER_KEY: MASTER_KEY }))]
   const others = all.filter(({ name }) => !resources.some((own) => own.name === name))
@@ -36,15 +51,20 @@ export async function startGateway({ resources = [], ...options } = {}) {
   await once(server, 'listening')
   const client = clientOf(`http://127.0.0.1:${server.address().port}`, await gateway.setUp())
 
-  async function close() {
-    if (!leftOpen.delete(close)) return
-    await client.disconnect()
+  async function stop() {
     await gateway.close()
     server.close()
     server.closeAllConnections()
-    rmSync(folder, { recursive: true, force: true })
   }
-  leftOpen.add(close)
-  if (inTest) onTestFinished(close)
-  return { ...client, gateway, store, resources: served, folder, close }
+  return { client, stop, gateway, store, resources: served }
+}
+
+async function onWorkerd({ models, log, ...others }) {
+  if (Object.keys(others).length > 0) needsProcess(`its own ${Object.keys(others).join(' and ')}`)
+  const worker = await startWorker({ variables: { VERBGATE_MASTER_KEY: MASTER_KEY, ...models?.variables }, log })
+  const absent = (name: string) => {
+    const skip = () => needsProcess(`gw.${name}`)
+    return new Proxy({}, { get: skip, ownKeys: skip })
+  }
+  return { ...worker, gateway: absent('gateway'), store: absent('store'), resources: absent('resources') }
 }

@@ -88,7 +88,9 @@ export async function startModels() {
   }
   onTestFinished(stop)
   const env = { VERBGATE_MODEL_URL: `http://127.0.0.1:${server.address().port}/v1/`, VERBGATE_MODEL_KEY: KEY }
-  const models = ({ embedding = 'small', chat = '' } = {}) =>
-    modelsFrom({ ...env, VERBGATE_EMBEDDING_MODEL: embedding, VERBGATE_CHAT_MODEL: chat })
+  const models = ({ embedding = 'small', chat = '' } = {}) => {
+    const variables = { ...env, VERBGATE_EMBEDDING_MODEL: embedding, VERBGATE_CHAT_MODEL: chat }
+    return { ...modelsFrom(variables), variables }
+  }
   return Object.assign(state, { env, models, stop })
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, vi } from 'vitest'
 import { startGateway } from './gateway.ts'
+import { needsProcess } from './workerd.ts'
 
 export const numberOf = (id: string) => Number(id.split('-')[1])
 
@@ -16,6 +17,7 @@ export async function planned(tree, flags = '') {
 
 /** Moves the clock on. Undo it with `vi.useRealTimers`. */
 export function later(minutes: number) {
+  needsProcess('a false clock')
   const now = Date.now() + minutes * 60_000
   vi.useFakeTimers({ toFake: ['Date'], now })
 }

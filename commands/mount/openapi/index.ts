@@ -6,7 +6,14 @@ import { requestOf } from './request.ts'
 import { outcomeOf } from './response.ts'
 import type { Route } from './route.ts'
 
-const reading: WorkerTask<Source, Reading> = { name: 'openapi', load: () => import('./openapi.worker.ts') }
+/** What a host with 128 MB of memory can hold, once parsed. */
+const INLINE_CHARS = 8_000_000
+
+const reading: WorkerTask<Source, Reading> = {
+  name: 'openapi',
+  load: () => import('./openapi.worker.ts'),
+  inline: (source) => (source.text.length <= INLINE_CHARS ? source : undefined),
+}
 
 /** Services that an OpenAPI 3 or Swagger 2 document describes. */
 export const openapi: Upstream<Route> = {

@@ -1,5 +1,6 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely'
 import type { Snapshot } from '../store.ts'
+import { connectionOf, Turns } from '../turns.ts'
 import { SqliteFile } from './file.ts'
 import { snapshotOf } from './snapshot.ts'
 
@@ -10,9 +11,8 @@ import { snapshotOf } from './snapshot.ts'
 export class SqliteDriver implements Driver {
   readonly #path: string
   readonly #main: SqliteFile
-  readonly #waiting: (() => void)[] = []
+  readonly #turns = new Turns()
   #spare: SqliteFile | undefined
-  #holder: DatabaseConnection | undefined
 
   constructor(path: string) {
     this.#path = path
@@ -22,17 +22,11 @@ export class SqliteDriver implements Driver {
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<DatabaseConnection> {
-    const connection: DatabaseConnection = {
-      executeQuery: (query) => this.#execute(connection, query),
-      streamQuery: () => {
-        throw new Error('Results are not streamed: page the query instead')
-      },
-    }
-    return connection
+    return connectionOf((connection, query) => this.#execute(connection, query))
   }
 
   async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await this.#takeTurn(connection)
+    await this.#turns.take(connection)
     this.#main.run('begin immediate')
   }
 
@@ -46,15 +40,13 @@ export class SqliteDriver implements Driver {
   }
 
   async releaseConnection(connection: DatabaseConnection): Promise<void> {
-    if (this.#holder !== connection) return
-    this.#holder = undefined
-    this.#waiting.shift()?.()
+    this.#turns.release(connection)
   }
 
   async snapshot(): Promise<Snapshot> {
     // Between transactions, or a copy would hold half of one.
     const connection = await this.acquireConnection()
-    await this.#takeTurn(connection)
+    await this.#turns.take(connection)
     try {
       return snapshotOf(this.#main.reader())
     } finally {
@@ -68,24 +60,13 @@ export class SqliteDriver implements Driver {
   }
 
   async #execute<Row>(connection: DatabaseConnection, { sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
-    if (this.#holder && this.#holder !== connection) {
+    if (this.#turns.keepsOut(connection)) {
       if (this.#path !== ':memory:' && this.#main.onlyReads(sql)) {
         this.#spare ??= new SqliteFile(this.#path)
         return this.#spare.run(sql, parameters)
       }
-      await this.#takeTurn(connection)
+      await this.#turns.take(connection)
     }
     return this.#main.run(sql, parameters)
-  }
-
-  #takeTurn(connection: DatabaseConnection): Promise<void> {
-    return new Promise((resolve) => {
-      const take = (): void => {
-        this.#holder = connection
-        resolve()
-      }
-      if (this.#holder) this.#waiting.push(take)
-      else take()
-    })
   }
 }
