@@ -22,7 +22,7 @@ import playbook from './playbook.md'
 const SOUND = ['ok', 'replayed', 'started']
 
 const filters = {
-  actor: z.string().optional().describe('A person (ada), or an agent (ada/reviewer or reviewer)'),
+  actor: z.string().optional().describe('A person with their agents (ada), or an agent (ada/reviewer or reviewer)'),
   key: z.string().optional().describe("A key's id"),
   resource: z.string().optional(),
   verb: z.string().optional(),
@@ -64,7 +64,12 @@ async function matching(asked: Filters, context: Context) {
   else if (outcome) query = query.where('outcome', '=', outcome)
   if (actor === undefined) return query
   const named = context.db.selectFrom('accounts').select('id').where('name', '=', actor.toLowerCase())
-  return query.where((eb) => eb.or([eb('actor', '=', actor), eb('actor_id', 'in', sql<string>`${named}`)]))
+  return query.where((eb) =>
+    eb.or([
+      eb('actor', '=', actor),
+      ...(['actor_id', 'person_id'] as const).map((id) => eb(id, 'in', sql<string>`${named}`)),
+    ]),
+  )
 }
 
 const list = command({

@@ -1,5 +1,5 @@
 import { sql } from 'kysely'
-import { conflict, excerpt, insertAll, newId, type Tables, type Tx, z } from 'verbgate'
+import { access, conflict, excerpt, insertAll, newId, type Tables, type Tx, z } from 'verbgate'
 import type { Staged } from './bodies.ts'
 import { indexFiles, indexFolder } from './indexing.ts'
 import { ancestorsOf, checked, parentOf } from './paths.ts'
@@ -8,7 +8,7 @@ import { boundsOf, type Item, ROOT, selectEntries, storedTree, type Tree } from 
 
 export const liveTree = (tx: Tx): Tree => storedTree(tx.db, tx.workspaceId)
 
-export const actorOf = (tx: Tx): string => tx.caller?.actor.name ?? ''
+export const actorOf = (tx: Tx): string => (tx.caller ? access.fullName(tx.caller) : '')
 
 export const ifVersion = z.int().min(0).optional().describe('Only if the file is at this version; 0 for no file')
 

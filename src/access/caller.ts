@@ -35,5 +35,9 @@ export interface Caller {
   current(): Promise<Caller>
 }
 
+/** An agent's name is its own only among its person's agents, so others know it as `person/agent`. */
+export const fullName = ({ actor, person }: Caller): string =>
+  actor.kind === 'agent' && actor.id !== person.id ? `${person.name}/${actor.name}` : actor.name
+
 /** Holds the playbooks as files. Every key may read it and none may write. */
 export const LIBRARY: Workspace = { id: 'library', path: '/system/library', role: 'viewer', catalogVersion: 0 }

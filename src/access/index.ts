@@ -1,6 +1,7 @@
 export { type Account, agentOf, createAccount, name, renameAccount, requireAccount } from './accounts.ts'
 export { callerByKeyId } from './authenticate.ts'
 export { may } from './authorize.ts'
+export { fullName } from './caller.ts'
 export { createInvite } from './invites.ts'
 export { excess, mintKey, requireCover, revokeKeys, rightsOf, rotateKey } from './keys.ts'
 export { atLeast, highest, ROLES } from './roles.ts'

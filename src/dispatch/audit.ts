@@ -1,4 +1,4 @@
-import type { Caller } from '../access/caller.ts'
+import { type Caller, fullName } from '../access/caller.ts'
 import { isObject } from '../grammar/json.ts'
 import { clip } from '../grammar/text.ts'
 import { orderedId } from '../ids.ts'
@@ -15,10 +15,7 @@ export function auditRow(caller: Caller, step: Partial<Step>, outcome: string): 
     workspace_id: entry?.reach === 'installation' ? '' : (workspace?.id ?? ''),
     person_id: caller.person.id,
     actor_id: caller.actor.id,
-    actor:
-      caller.actor.kind === 'agent' && caller.actor.id !== caller.person.id
-        ? `${caller.person.name}/${caller.actor.name}`
-        : caller.actor.name,
+    actor: fullName(caller),
     key_id: caller.key.id,
     resource: entry?.resource.name ?? '',
     verb: entry?.command.verb ?? '',

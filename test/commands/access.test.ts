@@ -282,6 +282,13 @@ test('the audit log finds failures, refuses an outcome that names nothing, and s
   expect((await gw.fail('audit list --outcome denied')).message).toContain('forbidden')
 })
 
+test("an agent's work is put down to its person, in a file's history and in the audit log", async () => {
+  const { agentKey } = await gw.person('kim')
+  await gw.ok('drive write shared.md --content x', { key: agentKey })
+  expect((await gw.json('drive versions shared.md')).items).toMatchObject([{ by: 'kim/agent' }])
+  expect((await gw.json('audit list --actor kim --resource drive')).items).toMatchObject([{ actor: 'kim/agent' }])
+})
+
 test('a command that returns a secret refuses --background and replay', async () => {
   for (const flag of ['--background', '--idempotency-key k']) {
     expect((await gw.fail(`key create x --scope drive:read ${flag}`)).message).toContain('returns a secret')
