@@ -13,7 +13,7 @@ export function decodeUtf8(bytes: Uint8Array, what: string): string {
 
 /** `dryRun`, `dry_run` and `Dry Run` all become `dry-run`. */
 export const kebab = (name: string): string =>
-  /^[a-z0-9]+$/.test(name)
+  /^[a-z0-9]*$/.test(name)
     ? name
     : name
         .replace(/([\p{Ll}\p{N}])(\p{Lu})/gu, '$1-$2')

@@ -271,6 +271,7 @@ describe('adding', () => {
       [`x ${odd} --env TOKEN`, '--env takes NAME=value'],
       [`x ${odd} --env A=\${secret:NOPE}`, 'the secret NOPE is not set'],
       ['x --command ${secret:A}', 'cannot refer to a secret'],
+      [`x --command 'verbgate-no-such-program --stdio'`, 'each argument as an --arg'],
       [`utility ${odd}`, 'utility is a built-in name'],
       [`My_Server ${odd}`, 'lower-case'],
     ]) {

@@ -29,6 +29,14 @@ function until<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   })
 }
 
+/** The end of a log, without its times and the stack frames that would crowd out the cause. */
+const lastWords = (log: readonly string[]): string =>
+  log
+    .map((line) => line.slice(line.indexOf(' ') + 1))
+    .filter((line) => !/^\s+at /.test(line))
+    .slice(-12)
+    .join('\n')
+
 /** A kept connection to an MCP server: opened on first use, and again after a failure. It never repeats a request. */
 export class Connection {
   readonly log: string[] = []
@@ -129,12 +137,12 @@ export class Connection {
       const problem = this.#clean(
         CommandError.is(error) ? `is out of reach: ${error.message}` : session.explain(error).problem,
       )
-      const lastWords = this.log.slice(logged === undefined ? 0 : this.log.lastIndexOf(logged) + 1).slice(-8)
+      const said = this.log.slice(logged === undefined ? 0 : this.log.lastIndexOf(logged) + 1)
       await session.close(problem)
       this.#lost(problem)
       if (CommandError.is(error) && error.code !== 'upstream_error') throw error
       throw new CommandError('upstream_error', `${name} did not start: it ${problem}`, {
-        hint: lastWords.join('\n'),
+        hint: lastWords(said),
         retryable: true,
       })
     }

@@ -225,7 +225,7 @@ export class Session {
       return { problem: `no longer knows this session (HTTP ${status})`, fatal: true }
     }
     if (status) return { problem: `answered HTTP ${status}: ${message}`, fatal: status === 404 }
-    return { problem: `failed: ${message}`, fatal: CommandError.is(error) }
+    return { problem: `ran into an error: ${message}`, fatal: CommandError.is(error) }
   }
 
   close(why: string): Promise<void> {

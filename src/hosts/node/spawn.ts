@@ -42,7 +42,8 @@ export const nodeSpawn: Spawn = async ({ command, args, env, cwd }, listener) =>
   }) as ChildProcessWithoutNullStreams
   if (child.pid === undefined) {
     const [{ code }] = await once(child, 'error')
-    throw new Error(code === 'ENOENT' ? `there is no program ${command} on the server` : `${command}: ${code}`)
+    const advice = command.includes(' ') ? '; give the program alone as --command, and each argument as an --arg' : ''
+    throw new Error(code === 'ENOENT' ? `there is no program ${command} on the server${advice}` : `${command}: ${code}`)
   }
   const reap = reaperFor(child.pid)
   child.on('error', (error) => listener.stderr(`${error.message}\n`))
