@@ -101,7 +101,7 @@ export async function againstPeers(folder) {
     )
     return async (name, input) => {
       const { isError, content } = await client.callTool({ name, arguments: input })
-      assert(!isError && /customer|Created/.test(content[0].text), `${name}: ${content[0].text.slice(0, 500)}`)
+      assert(!isError && /customer|Created|added new task/.test(content[0].text), `${name}: ${content[0].text.slice(0, 500)}`)
     }
   }
   try {

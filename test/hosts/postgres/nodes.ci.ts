@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { newMachine } from '../../support/cli.ts'
+import { drain } from '../../support/planner.ts'
 import { createDatabase, query } from '../../support/stores.ts'
 import { KEYS, startNode } from '../support.ts'
 
@@ -129,3 +130,8 @@ test('reset-admin works on the database, and the profile never falls back to a d
   await b.ok('server status', { key })
   expect(await a.fail('server status')).toMatchObject({ code: 'unauthorized' })
 })
+
+test('32 agents on two nodes drain a plan of 1,000 tasks: each once, and none before its blockers', async () => {
+  const { a, b } = await twoNodes()
+  await drain([a, b])
+}, 300_000)
