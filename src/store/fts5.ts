@@ -36,7 +36,7 @@ export const fts5: SearchIndex = {
         select * from (
           select rowid as id, -bm25(search_index, 0, 4, 1) as score from search_index
           where search_index match ${expression} ${within} order by rowid desc limit ${sql.lit(CANDIDATES)}
-        ) order by score desc, id desc limit ${limit}
+        ) order by score desc, id desc limit ${sql.lit(limit)}
       ) best join search_documents using (id) order by score desc, id desc`.execute(db)
     return rows
   },

@@ -1,7 +1,23 @@
-import { type Driver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
+import {
+  type Driver,
+  Kysely,
+  LimitNode,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+  ValueNode,
+} from 'kysely'
 import { fts5 } from './fts5.ts'
 import type { Store } from './store.ts'
 import type { Tables } from './tables.ts'
+
+/** SQLite plans a statement afresh each time that it runs with a bound limit, so a limit is written out. */
+class Compiler extends SqliteQueryCompiler {
+  protected override visitLimit(node: LimitNode): void {
+    const count = ValueNode.is(node.limit) ? node.limit.value : undefined
+    super.visitLimit(typeof count === 'number' ? LimitNode.create(ValueNode.createImmediate(count)) : node)
+  }
+}
 
 /** What the stores that are SQLite have in common. */
 export function sqliteStore(kind: string, driver: Driver): Store {
@@ -9,7 +25,7 @@ export function sqliteStore(kind: string, driver: Driver): Store {
     dialect: {
       createDriver: () => driver,
       createAdapter: () => new SqliteAdapter(),
-      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createQueryCompiler: () => new Compiler(),
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),
     },
   })
