@@ -92,6 +92,7 @@ export const create = command({
       }
       await save(tx, goal, '')
       await links.add(tx, achieving(goal, work))
+      await tx.emit('goal.created', `goal:${goal.id}`)
       tx.about(goal.id)
       return { id: goal.id, status: goal.status }
     })

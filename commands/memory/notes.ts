@@ -144,6 +144,7 @@ export async function saveNote(
     const self = { kind: 'note', ref: keyOf(title) }
     await relink(tx, self, old?.content ?? '', draft.content, targets)
     await tx.emit('text.written', things.subjectOf(self), { text: draft.content, before: old?.content ?? '' })
+    if (!old) await tx.emit('note.created', things.subjectOf(self))
     return { title: draft.title, version, replaced: old?.version ?? null, changed: true }
   })
 }

@@ -38,6 +38,7 @@ async function keep(tx: Tx, memory: Memory): Promise<Memory> {
   if (memory.source) {
     await links.add(tx, [{ from: thingOf(memory), relation: 'discovered-from', to: things.fromSubject(memory.source) }])
   }
+  await tx.emit('memory.learned', things.subjectOf(thingOf(memory)))
   return memory
 }
 

@@ -1,22 +1,53 @@
-import { type BriefSection, type Context, type Event, type Kind, links, snippet, type Tx, things } from 'verbgate'
+import {
+  type BriefSection,
+  type Context,
+  type Event,
+  type Found,
+  type Kind,
+  links,
+  snippet,
+  type Tx,
+  things,
+} from 'verbgate'
 import { refuseCycle } from './model/order.ts'
+import { investigationOf, linkToSources } from './model/provenance.ts'
 import { reconcile } from './model/readiness.ts'
-import { allTasks, bodyOf, findTask, idOf, isFinished, loadTasks, log, lookUpTask, statusOf } from './model/records.ts'
+import {
+  allTasks,
+  BODY,
+  bodyOf,
+  findTask,
+  idOf,
+  isFinished,
+  loader,
+  loadTasks,
+  log,
+  lookUpTask,
+  statusOf,
+} from './model/records.ts'
 import { holderOf, outsiderOr, permitted, scopeOf } from './model/scope.ts'
+import type { Task } from './model/tables.ts'
 import { rowLine } from './model/views.ts'
 import { listInput, listTasks } from './verbs/list.ts'
+
+const NAMING = ['plan', 'title', 'status', 'claim_until'] as const
+const loadBodies = loader([...NAMING, ...BODY])
+
+const foundOf = (task: Pick<Task, 'ref' | (typeof NAMING)[number]>): Found => ({
+  ref: task.ref,
+  id: idOf(task),
+  title: task.title,
+  status: statusOf(task),
+})
 
 export const taskKind: Kind = {
   readBy: 'read',
   ordered: true,
   async show(refs, query, context) {
-    return (await loadTasks(scopeOf(context), refs)).map((task) => ({
-      ref: task.ref,
-      id: idOf(task),
-      title: task.title,
-      status: statusOf(task),
-      ...(query ? { snippet: snippet(bodyOf(task), query, 100) || undefined } : {}),
-    }))
+    const scope = scopeOf(context)
+    if (!query) return (await loadTasks(scope, refs)).map(foundOf)
+    const tasks = await loadBodies(scope, refs)
+    return tasks.map((task) => ({ ...foundOf(task), snippet: snippet(bodyOf(task), query, 100) || undefined }))
   },
   async resolve(typed, context) {
     const task = await lookUpTask(scopeOf(context), typed)
@@ -51,6 +82,12 @@ export async function flagReliantTasks({ subject, data }: Event, tx: Tx): Promis
     if (isFinished(task)) continue
     await log(tx, holderOf(undefined), task.ref, 'comment', `A fact that this relies on was retired. ${data.text}`)
   }
+}
+
+/** Links what another resource has made to its maker's open investigation, if they have one. */
+export async function linkDiscovery({ subject }: Event, tx: Tx): Promise<void> {
+  const sources = await investigationOf(tx, holderOf(tx.caller))
+  if (sources) await linkToSources(tx, [things.fromSubject(subject)], sources)
 }
 
 const BRIEFED = { 'My work': 'mine', Ready: 'ready', 'Draft tasks': 'draft' }

@@ -1,5 +1,5 @@
 import { resource } from 'verbgate'
-import { briefSections, flagReliantTasks, taskKind } from './hooks.ts'
+import { briefSections, flagReliantTasks, linkDiscovery, taskKind } from './hooks.ts'
 import { renewOnCall } from './model/renewal.ts'
 import { migrations } from './model/tables.ts'
 import playbook from './playbook.md'
@@ -48,6 +48,8 @@ export { type Plan, type Task, VISIBILITIES } from './model/tables.ts'
 export { plant } from './model/tree.ts'
 export * as views from './model/views.ts'
 
+const DISCOVERIES = ['note.created', 'memory.learned', 'goal.created', 'decision.asked']
+
 export const task = resource({
   name: 'task',
   summary: 'Split work into ordered tasks, claim them without collisions, and record what happened',
@@ -62,5 +64,8 @@ export const task = resource({
   kinds: { task: taskKind },
   brief: { readBy: 'list', sections: briefSections },
   called: renewOnCall,
-  on: { 'fact.retired': flagReliantTasks },
+  on: {
+    'fact.retired': flagReliantTasks,
+    ...Object.fromEntries(DISCOVERIES.map((type) => [type, linkDiscovery])),
+  },
 })

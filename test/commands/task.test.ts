@@ -346,3 +346,34 @@ describe('exploring', () => {
     expect(findings.map(({ text }) => text)).toEqual(['Two steps', 'Okta needs SAML\nUse SAML'])
   })
 })
+
+describe('with memory', () => {
+  test('an investigation also gathers notes and goals', async () => {
+    const gw = await planned([])
+    await gw.ok("task investigate 'Why slow?' && memory note-write Timings --content '4 s' && goal create Faster")
+    const { neighbours } = await gw.json('task read 1')
+    expect(neighbours.map(({ relation, title }) => `${relation} ${title}`).sort()).toEqual([
+      'discovered Faster',
+      'discovered Timings',
+    ])
+  })
+
+  test('a lesson reaches the context of a related task, along with its goals', async () => {
+    const gw = await planned([{ title: 'First' }, { title: 'Fix the Safari cookie' }])
+    await gw.ok("task close 1 --lesson 'Safari drops the cookie on a redirect'")
+    const goal = await gw.json('goal create Reliability')
+    await gw.ok(`link add --from WEB --to ${goal.id} --kind achieves`)
+    const { knowledge, goals } = await gw.json('task context 2')
+    expect(JSON.stringify(knowledge)).toContain('drops the cookie')
+    expect(goals).toMatchObject([{ title: 'Reliability' }])
+  })
+
+  test('an unfinished task is told when a fact that it is linked to is retired', async () => {
+    const gw = await planned([{ title: 'Open' }, { title: 'Done' }])
+    const { id } = await gw.json('memory learn --subject api --predicate port --value 80')
+    await gw.ok(`link add --from WEB-1 --to ${id} --kind relates && link add --from WEB-2 --to ${id} --kind relates`)
+    await gw.ok('task close 2 && memory learn --subject api --predicate port --value 443')
+    expect(await gw.ok('task comments 1')).toMatch(/retired.*443/)
+    expect(await gw.ok('task comments 2')).toBe('No comments.')
+  })
+})

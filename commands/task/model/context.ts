@@ -84,7 +84,7 @@ async function neighboursOf(context: Context, task: Task): Promise<Neighbour[]> 
 /** The outcomes of a task's blockers. Along a research chain it goes further back, and takes their notes too. */
 async function findingsFor(scope: Scope, task: Task): Promise<Passage[]> {
   const findings = new Map<string, Passage>()
-  let later = [task, ...(await ancestorsOf(scope, task))]
+  let later: Pick<Task, 'ref'>[] = [task, ...(await ancestorsOf(scope, task))]
   for (let hops = 0; hops < 2 && later.length > 0; hops++) {
     const edges = await edgesAt(scope, 'to', refsOf(later))
     const earlier = await loadTasks(
@@ -110,7 +110,7 @@ export const passageOf = ({ kind, ref, id, title = '', snippet, status }: Partia
 export const aboutText = (task: Task): string => `${task.title}\n${task.description.slice(0, 500)}`
 
 /** The kinds of thing that hold what a workspace knows. */
-const KNOWLEDGE = ['note', 'fact', 'episode', 'decision']
+const KNOWLEDGE = ['note', 'memory', 'decision']
 
 async function relatedTo(context: Context, task: Task): Promise<Pick<TaskContext, 'knowledge' | 'similar'>> {
   const readable = things.readableKinds(context)

@@ -1,14 +1,13 @@
 import { conflict, type Link, type Tx } from 'verbgate'
 import { type Edge, Graph } from './graph.ts'
-import { allTasks, idOf, inBatches, loadTasks, parentsOf, refsOf, thingOf } from './records.ts'
+import { allTasks, idOf, inBatches, loadTasks, parentsOf, preparedFor, refsOf, thingOf } from './records.ts'
 import type { Scope } from './scope.ts'
 import type { Task } from './tables.ts'
 
 export const blocksLink = ({ from, to }: Edge): Link => ({ from: thingOf(from), relation: 'blocks', to: thingOf(to) })
 
-/** The `blocks` links that start or end at any of these tasks. */
-export const edgesAt = ({ db, workspaceId }: Scope, end: 'from' | 'to', refs: Iterable<string>): Promise<Edge[]> =>
-  inBatches(refs, (batch) =>
+const edgesBy = (end: 'from' | 'to') =>
+  preparedFor((db, { workspaceId }, batch) =>
     db
       .selectFrom('links')
       .select(['from_ref as from', 'to_ref as to'])
@@ -17,6 +16,12 @@ export const edgesAt = ({ db, workspaceId }: Scope, end: 'from' | 'to', refs: It
       .where(`${end}_ref`, 'in', batch)
       .where('relation', '=', 'blocks'),
   )
+
+const EDGES = { from: edgesBy('from'), to: edgesBy('to') }
+
+/** The `blocks` links that start or end at any of these tasks. */
+export const edgesAt = (scope: Scope, end: 'from' | 'to', refs: Iterable<string>): Promise<Edge[]> =>
+  EDGES[end](scope, refs)
 
 export const dependantsOf = async (scope: Scope, refs: Iterable<string>): Promise<string[]> =>
   (await edgesAt(scope, 'from', refs)).map(({ to }) => to)

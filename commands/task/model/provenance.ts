@@ -1,5 +1,6 @@
 import { type Link, links, prepared, type Thing, type Tx } from 'verbgate'
 import { heldBy } from './claims.ts'
+import { lookUpPlan } from './plans.ts'
 import { allTasks, idOf, thingOf } from './records.ts'
 import { type Holder, permitted, type Viewer, viewerOf } from './scope.ts'
 import type { Task } from './tables.ts'
@@ -29,7 +30,8 @@ export async function investigationOf(tx: Tx, by: Holder): Promise<Sources | und
   held.sort((a, b) => b.updated_at - a.updated_at || Number(b.ref) - Number(a.ref))
   const investigation = held.find(({ type }) => type === 'investigation')
   const current = held.find(({ type }) => type !== 'investigation')
-  return investigation && { relation: 'discovered-from', tasks: current ? [investigation, current] : [investigation] }
+  if (!investigation || !(await lookUpPlan(tx, investigation.plan))?.auto_link) return undefined
+  return { relation: 'discovered-from', tasks: current ? [investigation, current] : [investigation] }
 }
 
 /** Asked before the new tasks exist, since outside an investigation they link to the holder's previous one. */

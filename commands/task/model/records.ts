@@ -1,5 +1,5 @@
-import { sql } from 'kysely'
-import { batches, excerpt, invalid, notFound, orderedId, prepared, type Tables, type Tx } from 'verbgate'
+import { type Compilable, sql } from 'kysely'
+import { batches, type Db, excerpt, invalid, notFound, orderedId, prepared, type Tables, type Tx } from 'verbgate'
 import { ancestorPaths, within } from './paths.ts'
 import { readOnly } from './plans.ts'
 import { type Holder, permitted, type Right, type Scope, type Viewer, viewerOf } from './scope.ts'
@@ -48,12 +48,46 @@ export async function inBatches<Row>(
   return rows.flat()
 }
 
-/** Those of the tasks that the caller may see and that are not deleted (or else that are), in the order given. */
-export async function loadTasks(scope: Scope, refs: readonly string[], { deleted = false } = {}): Promise<Task[]> {
-  const rows = await inBatches(refs, (batch) => visibleTasks(scope).selectAll().where('ref', 'in', batch))
-  const byRef = new Map(rows.filter((task) => (task.deleted_with !== null) === deleted).map((task) => [task.ref, task]))
-  return [...new Set(refs)].flatMap((ref) => byRef.get(ref) ?? [])
+/** As `inBatches`, for a hot path: the query is compiled once for each length of list. */
+export function preparedFor<Row>(
+  build: (db: Db, viewer: Viewer, batch: string[]) => Compilable<Row>,
+): (scope: Scope, refs: Iterable<string>) => Promise<Row[]> {
+  type Values = Viewer & Record<number, string>
+  const byLength: ((db: Db, values: Values) => Promise<Row[]>)[] = []
+  const ofLength = (length: number) =>
+    prepared((db, values: Values) =>
+      build(
+        db,
+        values,
+        Array.from({ length }, (_, at) => values[at] as string),
+      ),
+    )
+  return (scope, refs) =>
+    inBatches(refs, (batch) => {
+      const query = byLength[batch.length] ?? ofLength(batch.length)
+      byLength[batch.length] = query
+      return { execute: () => query(scope.db, { ...batch, ...viewerOf(scope) }) }
+    })
 }
+
+/** Loads some columns of those tasks that the caller may see and that are not deleted (or else that are), in order. */
+export function loader<Column extends keyof Task>(columns: readonly Column[]) {
+  type Row = Pick<Task, Column | 'ref' | 'deleted_with'>
+  const names: (keyof Task)[] = ['ref', 'deleted_with', ...columns]
+  const load = preparedFor((db, viewer, batch) =>
+    allTasks({ db, workspaceId: viewer.workspaceId })
+      .select(names)
+      .where('ref', 'in', batch)
+      .where(permitted(viewer, 'view')),
+  )
+  return async (scope: Scope, refs: readonly string[], { deleted = false } = {}): Promise<Row[]> => {
+    const rows = (await load(scope, refs)).filter((task) => (task.deleted_with !== null) === deleted)
+    const byRef = new Map(rows.map((task) => [task.ref, task]))
+    return [...new Set(refs)].flatMap((ref) => byRef.get(ref) ?? [])
+  }
+}
+
+export const loadTasks = loader(['plan', 'path', 'title', 'status', 'claim_until', 'mode', 'outcome'])
 
 const TASK_ID = /^(?:([A-Z][A-Z0-9]*)-|#)?0*(\d{1,15})$/
 
@@ -96,12 +130,13 @@ export async function findTask(scope: Scope, typed: string, right: Right, option
 export const restoreHint = ({ plan, deleted_with }: Task): string =>
   `\`${deleted_with === plan ? `plan restore ${plan}` : `task restore ${plan}-${deleted_with}`}\` brings it back.`
 
+const byPath = preparedFor((db, { workspaceId }, paths) =>
+  allTasks({ db, workspaceId }).selectAll().where('path', 'in', paths).orderBy('path'),
+)
+
 /** Outermost first. */
-export async function ancestorsOf(scope: Scope, { path }: Pick<Task, 'path'>): Promise<Task[]> {
-  return inBatches(ancestorPaths(path), (paths) =>
-    allTasks(scope).selectAll().where('path', 'in', paths).orderBy('path'),
-  )
-}
+export const ancestorsOf = (scope: Scope, { path }: Pick<Task, 'path'>): Promise<Task[]> =>
+  byPath(scope, ancestorPaths(path))
 
 /** A task and all below it, or a whole plan, in tree order. */
 export const subtree = (scope: Scope, path: string) =>
@@ -136,9 +171,10 @@ export async function log(tx: Tx, by: Holder, task: string, kind: Entry['kind'],
   return id
 }
 
-type Searchable = Pick<Task, 'description' | 'steps' | 'criteria' | 'labels' | 'outcome'>
+/** What is searched, besides the title. */
+export const BODY = ['description', 'steps', 'criteria', 'labels', 'outcome'] as const
 
-export const bodyOf = (task: Searchable): string =>
+export const bodyOf = (task: Pick<Task, (typeof BODY)[number]>): string =>
   [task.description, ...strings(task.steps), ...items(task.criteria).map(({ text }) => text), task.outcome]
     .concat(strings(task.labels))
     .filter(Boolean)

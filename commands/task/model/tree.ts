@@ -31,6 +31,7 @@ export interface Destination {
 export interface Planted {
   /** In tree order. */
   tasks: Task[]
+  edges: Edge[]
   /** The ids of those that had a `key`. */
   keys: Record<string, string>
   /** The sibling that now precedes the first of them. */
@@ -206,7 +207,7 @@ export async function plant(
   const { workspaceId, db } = tx
   const { plan, parent } = destination
   const count = sizeOf(nodes)
-  if (count === 0) return { tasks: [], keys: {}, previous: undefined }
+  if (count === 0) return { tasks: [], edges: [], keys: {}, previous: undefined }
   if (count > TREE_TASKS) throw invalid(`a tree takes at most ${TREE_TASKS} tasks, not ${count}`, 'Send it in parts.')
   if (parent) await makeParent(tx, by, parent)
 
@@ -241,5 +242,5 @@ export async function plant(
     await tx.emit('task.created', `task:${task.ref}`, { id: idOf(task) })
     if (task.description) await tx.emit('text.written', `task:${task.ref}`, { text: task.description })
   }
-  return { tasks, keys: Object.fromEntries([...keys].map(([key, task]) => [key, idOf(task)])), previous }
+  return { tasks, edges, keys: Object.fromEntries([...keys].map(([key, task]) => [key, idOf(task)])), previous }
 }

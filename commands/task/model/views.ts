@@ -1,9 +1,16 @@
 import { clip, isoTime, type Link, type Shown, type Tx, z } from 'verbgate'
 import { priority, priorityName } from './fields.ts'
 import type { Effects } from './readiness.ts'
-import { type Item, idOf, isClaimed, isFinished, items, loadTasks, statusOf, strings } from './records.ts'
+import { type Item, idOf, isClaimed, isFinished, items, loader, loadTasks, statusOf, strings } from './records.ts'
 import { MODES, STATUSES, type Task, TYPES } from './tables.ts'
 import type { Planted } from './tree.ts'
+
+const ROW = [
+  ...(['plan', 'parent', 'title', 'status', 'priority', 'type'] as const),
+  ...(['held', 'leaf', 'draft', 'claim_until', 'holder_name', 'assignee'] as const),
+]
+
+export const loadRows = loader(ROW)
 
 export const taskRow = z.object({
   id: z.string(),
@@ -21,7 +28,7 @@ export const taskRow = z.object({
 
 export type TaskRow = z.output<typeof taskRow>
 
-export function rowOf(task: Task): TaskRow {
+export function rowOf(task: Pick<Task, (typeof ROW)[number] | 'ref' | 'deleted_with'>): TaskRow {
   const status = statusOf(task)
   return {
     id: idOf(task),
@@ -29,7 +36,7 @@ export function rowOf(task: Task): TaskRow {
     status,
     priority: priorityName(task.priority),
     type: task.type,
-    ready: status === 'open' && !task.held && task.leaf === 1,
+    ready: status === 'open' && !task.held && task.leaf === 1 && task.deleted_with === null,
     ...(task.draft ? { draft: true } : {}),
     ...(task.held && status === 'open' ? { waiting: true } : {}),
     ...(task.parent === task.plan ? {} : { parent: idOf({ plan: task.plan, ref: task.parent }) }),

@@ -42,11 +42,13 @@ async function sow(
   const outermost = result.tasks.filter(({ parent }) => parent === first.parent).map(({ ref }) => thingOf(ref))
   const { previous } = result
   const ordered = nodes[0]?.chained || nodes[0]?.after?.length || first.parallel_group || first.parent === INBOX
+  const repeatsOrder =
+    sources?.relation === 'relates' && result.edges.some(({ from }) => from === sources.tasks[0]?.ref)
   tx.about(idOf(first))
   return {
     id: idOf(first),
     ...plantedOf(result),
-    linkedTo: sources ? await linkToSources(tx, outermost, sources) : [],
+    linkedTo: sources && !repeatsOrder ? await linkToSources(tx, outermost, sources) : [],
     ...(previous && !ordered && !isFinished(previous) ? { unordered: idOf(previous) } : {}),
     duplicates: [],
   }

@@ -3,10 +3,10 @@ import { command, invalid, page, pageOf, paging, z } from 'verbgate'
 import { findActor } from '../model/actors.ts'
 import { labels, planFlags, priority, priorityRank, taskId, worker } from '../model/fields.ts'
 import { within } from '../model/paths.ts'
-import { allTasks, findTask, loadTasks, lookUpTask, visibleTasks } from '../model/records.ts'
+import { allTasks, findTask, lookUpTask, visibleTasks } from '../model/records.ts'
 import { holderOf, type Scope, scopeOf } from '../model/scope.ts'
 import { MODES, STATUSES, type Status, TYPES, UNFINISHED, WORKABLE } from '../model/tables.ts'
-import { rowLine, rowOf, taskRow } from '../model/views.ts'
+import { loadRows, rowLine, rowOf, taskRow } from '../model/views.ts'
 import { pathOf, planOf, under } from './common.ts'
 
 export const listInput = z.object({
@@ -108,7 +108,7 @@ export async function listTasks(scope: Scope, input: Input): Promise<z.output<ty
         .select((select) => select.fn.countAll<number>().as('total'))
         .executeTakeFirst()
   const { items, next } = page(rows, input.limit, refOf, refOf)
-  return { items: (await loadTasks(scope, items, input)).map(rowOf), next, total: counted?.total ?? rows.length }
+  return { items: (await loadRows(scope, items, input)).map(rowOf), next, total: counted?.total ?? rows.length }
 }
 
 export const list = command({

@@ -3,7 +3,7 @@ import { findActor } from '../model/actors.ts'
 import { hasChildren, release } from '../model/claims.ts'
 import { message, priorityRank, taskFields, title } from '../model/fields.ts'
 import { type Effects, reconcile } from '../model/readiness.ts'
-import { type Item, idOf, indexTasks, items, log, patch, reread } from '../model/records.ts'
+import { BODY, type Item, idOf, indexTasks, items, log, patch, reread } from '../model/records.ts'
 import type { Holder } from '../model/scope.ts'
 import { setStatus } from '../model/status.ts'
 import { STATUSES, type Task } from '../model/tables.ts'
@@ -86,7 +86,7 @@ async function editsOf(tx: Tx, task: Task, input: Update): Promise<Partial<Task>
   return Object.fromEntries(wanted.filter(([column, value]) => value !== task[column]))
 }
 
-const SEARCHED = ['title', 'description', 'steps', 'criteria', 'labels', 'outcome']
+const SEARCHED = ['title', ...BODY]
 
 /** Applies all of an update, or throws and so applies none. */
 export async function applyUpdate(tx: Tx, by: Holder, task: Task, input: Update): Promise<Changed> {
