@@ -61,7 +61,7 @@ async function inProcess(folder: string, { resources = [], ...options }) {
 
 async function onWorkerd({ models, log, ...others }) {
   if (Object.keys(others).length > 0) needsProcess(`its own ${Object.keys(others).join(' and ')}`)
-  const worker = await startWorker({ variables: { VERBGATE_MASTER_KEY: MASTER_KEY, ...models?.variables }, log })
+  const worker = await startWorker(MASTER_KEY, { models, log })
   const absent = (name: string) => {
     const skip = () => needsProcess(`gw.${name}`)
     return new Proxy({}, { get: skip, ownKeys: skip })
