@@ -5,6 +5,7 @@ import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { server } from '../clients/support.ts'
 import { startGateway } from '../support/gateway.ts'
+import { needsProcess } from '../support/workerd.ts'
 
 async function start() {
   const gw = await startGateway()
@@ -24,6 +25,7 @@ async function start() {
 
 describe('mount import', () => {
   test('makes secrets of credentials, and the server still gets them as they were', async () => {
+    needsProcess('a host that starts programs')
     const { gw, imported, started, names } = await start()
     const env = { API_TOKEN: 'first-secret $&', SIGNING_KEY: 'line one\nline two\n', REGION: 'eu', EMPTY: '' }
     const args = ['--password', 'second-secret', 'postgres://me:third-secret@db/app', '-', '--json']
@@ -62,6 +64,7 @@ describe('mount import', () => {
   })
 
   test('renames what collides, and overwrites no mount and no secret', async () => {
+    needsProcess('a host that starts programs')
     const { gw, imported, started } = await start()
     await gw.ok('utility secret-set CRM_TOKEN --value mine')
     await imported({ crm: server({ TOKEN: 'one' }) })
@@ -76,6 +79,7 @@ describe('mount import', () => {
   })
 
   test('mounts a server once, however many configs list it', async () => {
+    needsProcess('a host that starts programs')
     const { imported, names } = await start()
     expect(await imported({ a: server(), b: server() })).toMatchObject({ b: { status: 'unchanged', mount: 'a' } })
     expect(await imported({ c: server() }, { origin: 'other.json' })).toMatchObject({ c: { mount: 'a' } })
@@ -83,6 +87,7 @@ describe('mount import', () => {
   })
 
   test('follows a changed entry, and keeps the old settings if the new ones fail', async () => {
+    needsProcess('a host that starts programs')
     const { imported, started, names } = await start()
     await imported({ crm: server({ TOKEN: 'old-token', GONE: 'x' }, 'a') })
     expect((await imported({ crm: server({ TOKEN: 'new-token' }) })).crm.status).toBe('updated')
@@ -93,6 +98,7 @@ describe('mount import', () => {
   })
 
   test('goes on past a bad server, which leaves nothing behind', async () => {
+    needsProcess('a host that starts programs')
     const { imported, names } = await start()
     const rows = await imported({
       missing: { command: 'no-such-program', env: { TOKEN: 'unused-token' } },
@@ -111,12 +117,14 @@ describe('mount import', () => {
   })
 
   test('fails if no server could be mounted', async () => {
+    needsProcess('a host that starts programs')
     const { gw, stdin } = await start()
     const error = await gw.fail('mount import --content -', { stdin: stdin({ a: { command: 'no-such-program' } }) })
     expect(error).toMatchObject({ code: 'upstream_error', hint: expect.stringContaining('no-such-program') })
   })
 
   test('hides the tools that the client had switched off', async () => {
+    needsProcess('a host that starts programs')
     const { gw, imported } = await start()
     await imported({
       a: { ...server(), disabledTools: ['drop_*', 'gone'] },
