@@ -1,9 +1,6 @@
 import { once } from 'node:events'
-import { readdirSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
-import { createInterface } from 'node:readline'
 import { pipeline } from 'node:stream'
 import { afterAll, TestRunner } from 'vitest'
 import { clientOf } from './client.ts'
@@ -22,36 +19,9 @@ export function needsProcess(what: string) {
   )
 }
 
-/** Runs a built Worker on workerd, where it can reach only this machine. `storage` is a folder that outlives it. */
-export async function startWorkerd({ build = WORKER_BUILD, variables, storage, log, front }) {
-  const { Miniflare } = createRequire(`${TOOLS}/`)('miniflare')
-  const miniflare = new Miniflare({
-    modulesRoot: build,
-    modules: [
-      ...(front ? [{ type: 'ESModule', path: join(build, 'front.js'), contents: front }] : []),
-      { type: 'ESModule', path: join(build, 'worker.js') },
-      ...readdirSync(build)
-        .filter((name) => name.endsWith('.md'))
-        .map((name) => ({ type: 'Text', path: join(build, name) })),
-    ],
-    compatibilityDate: '2026-04-01',
-    compatibilityFlags: ['nodejs_compat', 'global_fetch_strictly_public'],
-    durableObjects: { GATEWAY: { className: 'Gateway', useSQLite: true } },
-    durableObjectsPersist: storage,
-    bindings: variables,
-    outboundService: { network: { allow: ['local'] } },
-    host: '127.0.0.1',
-    cf: false,
-    handleRuntimeStdio(stdout, stderr) {
-      stdout.resume()
-      createInterface(stderr).on('line', (line) => {
-        if (!log || !line.startsWith('{"time"')) return console.error(line)
-        const { level, message, ...fields } = JSON.parse(line)
-        log(level, message, fields)
-      })
-    },
-  })
-  return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() }
+export async function startWorkerd(options) {
+  const tools = await import(join(TOOLS, 'start.mjs'))
+  return tools.startWorkerd({ build: WORKER_BUILD, ...options })
 }
 
 const ADMIN_KEY = 'an-admin-key-for-workerd'

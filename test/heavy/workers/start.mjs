@@ -1,0 +1,38 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { Miniflare } from 'miniflare'
+
+/**
+ * Runs a built Worker on workerd, where it can reach only this machine. `storage` is a folder that outlives it, and
+ * `front` the text of a module to run in place of the Worker's own entry.
+ */
+export async function startWorkerd({ build, variables, storage, log, front }) {
+  const miniflare = new Miniflare({
+    modulesRoot: build,
+    modules: [
+      ...(front ? [{ type: 'ESModule', path: join(build, 'front.js'), contents: front }] : []),
+      { type: 'ESModule', path: join(build, 'worker.js') },
+      ...readdirSync(build)
+        .filter((name) => name.endsWith('.md'))
+        .map((name) => ({ type: 'Text', path: join(build, name) })),
+    ],
+    compatibilityDate: '2026-04-01',
+    compatibilityFlags: ['nodejs_compat', 'global_fetch_strictly_public'],
+    durableObjects: { GATEWAY: { className: 'Gateway', useSQLite: true } },
+    durableObjectsPersist: storage,
+    bindings: variables,
+    outboundService: { network: { allow: ['local'] } },
+    host: '127.0.0.1',
+    cf: false,
+    handleRuntimeStdio(stdout, stderr) {
+      stdout.resume()
+      createInterface(stderr).on('line', (line) => {
+        if (!log || !line.startsWith('{"time"')) return console.error(line)
+        const { level, message, ...fields } = JSON.parse(line)
+        log(level, message, fields)
+      })
+    },
+  })
+  return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() }
+}
