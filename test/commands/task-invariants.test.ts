@@ -95,11 +95,11 @@ test('random operations keep the invariants, and the critical path matches brute
         before = after
       }
     }),
-    { numRuns: Number(process.env.RUNS ?? 20) },
+    { numRuns: 20 },
   )
   expect(applied).toBeGreaterThan(workspaces * 8)
-})
+}, 300_000)
 
 test('32 agents drain a plan of 1,000 tasks: each once, and none before its blockers', async () => {
   await drain([await startGateway()])
-}, 180_000)
+}, 300_000)

@@ -73,6 +73,11 @@ describe('trees', () => {
     )
   })
 
+  test('a JSON list is not taken for one step', async () => {
+    const gw = await startGateway()
+    expect((await gw.fail(`task create A --steps '["x", "y"]'`)).message).toContain('repeat the flag')
+  })
+
   test('a task has steps or subtasks, and only leaves are claimed', async () => {
     const gw = await planned([
       { title: 'Leaf', steps: ['x'] },

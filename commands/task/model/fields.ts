@@ -12,7 +12,13 @@ export const title = z
   .regex(/^[^\r\n]*$/, 'must be one line: put the rest in the description')
 export const prose = z.string().max(50_000, 'must be at most 50,000 characters: keep longer text in the drive')
 export const message = prose.trim().min(1, 'must not be empty')
-export const lines = z.array(z.string().trim().min(1).max(1000)).max(LIST_ITEMS)
+const line = z
+  .string()
+  .trim()
+  .min(1)
+  .max(1000)
+  .refine((text) => !/^\[\s*".*"\s*]$/s.test(text), 'takes one text, not a JSON list: repeat the flag for each')
+export const lines = z.array(line).max(LIST_ITEMS)
 export const label = z
   .string()
   .trim()
@@ -26,7 +32,7 @@ export const priority = z.enum(PRIORITIES)
 export const priorityName = (rank: number): (typeof PRIORITIES)[number] => PRIORITIES[rank] ?? 'P2'
 export const priorityRank = (name: (typeof PRIORITIES)[number]): number => PRIORITIES.indexOf(name)
 
-export const taskId = z.string().max(100).describe('A task: WEB-57, #57 or 57')
+export const taskId = z.string().min(1).max(100).describe('A task: WEB-57, #57 or 57')
 export const planKey = z.string().max(100).describe("A plan's key, such as WEB")
 
 export const worker = z.string().trim().min(1).max(60).optional().describe('Your name, if several workers share a key')
@@ -44,7 +50,12 @@ export const taskFields = {
   type: z.enum(TYPES).optional(),
   priority: priority.optional().describe("P0 is the most urgent; by default the parent's, or P2"),
   mode: z.enum(MODES).optional(),
-  assignee: z.string().max(200).optional().describe('A person or agent, or "me"; `task next` gives it to nobody else'),
+  assignee: z
+    .string()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe('A person or agent, or "me"; `task next` gives it to nobody else'),
   labels: labels.optional(),
   parallelGroup: z.string().trim().max(60).optional().describe('Only shown; it orders nothing'),
   deadline: time('future').optional().describe('A date, instant or span; only shown'),

@@ -22,7 +22,7 @@ export const listInput = z.object({
   type: z.enum(TYPES).optional(),
   mode: z.enum(MODES).optional(),
   priority: priority.optional(),
-  assignee: z.string().optional(),
+  assignee: z.string().min(1).optional(),
   labels: labels.max(10).optional().describe('It must have all of these'),
   worker,
   ...paging(20),
