@@ -9,8 +9,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 export const BIN = join(import.meta.dirname, '../../dist/verbgate.cjs')
 
-const REPORTER = `data:text/javascript,process.channel?.unref();
-  process.on("message", () => process.send({ ...process.cpuUsage(), rss: process.memoryUsage.rss() }))`
+const REPORTER = `data:text/javascript,${encodeURIComponent(`
+  process.on('message', () => process.send({ ...process.cpuUsage(), rss: process.memoryUsage.rss() }))
+  process.channel?.unref()`)}`
 
 const home = mkdtempSync(join(tmpdir(), 'verbgate-bench-'))
 const started = []
