@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import { build } from 'esbuild'
 
@@ -16,6 +16,11 @@ const workers = ['src', 'commands']
   .flatMap((folder) => list(folder, { recursive: true }))
   .filter((path) => path.endsWith('.worker.ts'))
   .map((path) => ({ in: path, out: `workers/${basename(path, '.worker.ts')}` }))
+
+const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
+
+/** Every server loads these. As hundreds of separate modules, they would cost it memory and start-up time. */
+const BUNDLED = ['@modelcontextprotocol/server', 'hono', 'kysely', 'zod']
 
 const shared = {
   absWorkingDir: root,
@@ -43,6 +48,13 @@ await build({
   ],
   format: 'esm',
   splitting: true,
+  packages: 'bundle',
+  external: Object.keys(dependencies)
+    .filter((name) => !BUNDLED.includes(name))
+    .concat('cloudflare:*'),
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 160,
   chunkNames: 'chunks/[name]-[hash]',
   outdir: dist,
 })
