@@ -42,15 +42,15 @@ type Filters = z.output<z.ZodObject<typeof filters>>
 
 /** The rows that match. A workspace's admins see everyone's, and others only their own and their agents'. */
 async function matching(asked: Filters, context: Context) {
-  const { caller, workspace } = context
+  const { caller } = context
   if (asked.allWorkspaces && !(access.grants(caller.key.scopes, 'admin') && caller.key.workspaceId === null)) {
     throw forbidden('--all-workspaces needs an admin key that is not bound to a workspace')
   }
   await context.flushAudit()
   let query = auditTrail(context.db, asked.since ?? 0, asked.until)
   if (!asked.allWorkspaces) {
-    query = query.where('workspace_id', '=', workspace.id)
-    if (!access.atLeast(workspace.role, 'admin')) query = query.where('person_id', '=', caller.person.id)
+    query = query.where('workspace_id', '=', context.workspace.id)
+    if (!access.atLeast(context.workspace.role, 'admin')) query = query.where('person_id', '=', caller.person.id)
   }
   const { actor, key, resource, verb, outcome } = asked
   for (const [column, value] of [
@@ -160,6 +160,7 @@ const stats = command({
 export const audit: Resource = resource({
   name: 'audit',
   summary: 'The log of every command',
+  reach: 'anywhere',
   playbook,
   commands: [list, stats],
 })

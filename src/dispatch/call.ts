@@ -9,7 +9,6 @@ import { contractOf } from '../registry/command.ts'
 import type { Progress } from '../registry/context.ts'
 import type { Answer } from '../registry/reply.ts'
 import type { Resource } from '../registry/resource.ts'
-import type { Running } from '../services/jobs/runner.ts'
 
 /** What the gateway knows of whoever is at the other end, whatever they ask. */
 export interface Origin {
@@ -71,8 +70,10 @@ export interface Outcome extends Answer {
   lessons?: readonly Lesson[]
 }
 
-export interface Task extends Running {
+/** A call that is under way. Its answer is never a rejection. */
+export interface Task {
   answer: Promise<Outcome>
+  stop(reason: CommandError): void
 }
 
 /** The same for two steps that ask the same thing, however they were spelled. Secrets are left out. */

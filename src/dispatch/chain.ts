@@ -1,10 +1,10 @@
-import { findWorkspace, noWorkspace } from '../access/workspaces.ts'
 import type { CommandError } from '../errors.ts'
 import { contractOf } from '../registry/command.ts'
+import type { Running } from '../services/jobs/runner.ts'
 import { auditRow } from './audit.ts'
 import type { Call, Outcome, Step, Task } from './call.ts'
 import { Execution } from './execution.ts'
-import { permit } from './plan.ts'
+import { asItStands } from './plan.ts'
 import { asCommandError, failure, withHint } from './render.ts'
 import type { Runtime } from './runtime.ts'
 
@@ -20,13 +20,13 @@ export function jobAnswer(id: string, json: boolean): Outcome {
 }
 
 /** Runs planned steps in order, until one fails. */
-export class Chain implements Task {
+export class Chain implements Task, Running {
   readonly answer: Promise<Outcome>
   /** The text of each step that returned a secret. */
   readonly secrets: string[] = []
   readonly #runtime: Runtime
   readonly #dispatch: (call: Call) => Task
-  #current: Task | undefined
+  #current: Execution | undefined
   #stopped: CommandError | undefined
 
   constructor(runtime: Runtime, call: Call, steps: readonly Step[], dispatch: (call: Call) => Task) {
@@ -38,6 +38,10 @@ export class Chain implements Task {
   stop(reason: CommandError): void {
     this.#stopped ??= reason
     this.#current?.stop(reason)
+  }
+
+  async recheck(): Promise<void> {
+    await this.#current?.recheck()
   }
 
   async #run(call: Call, steps: readonly Step[]): Promise<Outcome> {
@@ -60,30 +64,20 @@ export class Chain implements Task {
 
   async #step(planned: Call, plannedStep: Step, recheck: boolean): Promise<Outcome> {
     try {
-      const [call, step] = recheck ? await this.#asItStands(planned, plannedStep) : [planned, plannedStep]
+      const [call, step] = recheck ? await asItStands(this.#runtime, planned, plannedStep) : [planned, plannedStep]
       if (this.#stopped) throw this.#stopped
       if (!step.options.background) {
         this.#current = new Execution(this.#runtime, call, step, this.#dispatch)
         return await this.#current.answer
       }
       const detached = { ...call, streams: false, bounded: false, progress: undefined }
-      const start = (): Task => new Execution(this.#runtime, detached, step, this.#dispatch)
+      const start = (): Execution => new Execution(this.#runtime, detached, step, this.#dispatch)
       return jobAnswer(await this.#runtime.jobs.start(call.caller, step.entry.name, start), wantsJson(step))
     } catch (thrown) {
       const error = asCommandError(thrown, this.#runtime.log, plannedStep.entry.name)
       this.#runtime.audit.add(auditRow(planned.caller, plannedStep, error.code))
       return failure(error, wantsJson(plannedStep))
     }
-  }
-
-  /** An earlier step may have taken long, or have changed the caller's rights. */
-  async #asItStands(planned: Call, step: Step): Promise<[Call, Step]> {
-    const { db } = this.#runtime.store
-    const call = { ...planned, caller: await planned.caller.current() }
-    const workspace = step.workspace && (await findWorkspace(db, call.caller, step.workspace.path))
-    if (step.workspace && !workspace) throw await noWorkspace(db, call.caller, step.workspace.path)
-    permit(call, step.entry, workspace)
-    return [call, { ...step, workspace }]
   }
 }
 

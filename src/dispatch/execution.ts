@@ -8,6 +8,7 @@ import { type Call, fingerprint, type Outcome, type Step, type Task } from './ca
 import { StepContext } from './context.ts'
 import { AlreadyClaimed, Idempotency } from './idempotency.ts'
 import { filter } from './jq.ts'
+import { asItStands } from './plan.ts'
 import { asCommandError, failure, render, withHint } from './render.ts'
 import type { Runtime } from './runtime.ts'
 import { INSTALLATION, transact } from './transaction.ts'
@@ -19,6 +20,7 @@ const UNSURE: readonly ErrorCode[] = ['timeout', 'upstream_error', 'internal']
 export class Execution implements Task {
   readonly answer: Promise<Outcome>
   readonly #runtime: Runtime
+  readonly #call: Call
   readonly #step: Step
   readonly #context: StepContext
   readonly #row: AuditRow
@@ -33,6 +35,7 @@ export class Execution implements Task {
   constructor(runtime: Runtime, call: Call, step: Step, dispatch: (call: Call) => Task) {
     const { idempotencyKey } = step.options
     this.#runtime = runtime
+    this.#call = call
     this.#step = step
     this.#context = new StepContext(runtime, call, step, { dispatch, commit: (change) => this.#commit(change) })
     this.#row = auditRow(call.caller, step, 'ok')
@@ -48,6 +51,10 @@ export class Execution implements Task {
     this.#stopped = true
     this.#context.stop(reason)
     Promise.resolve(this.#context.writing).then(interrupt, interrupt)
+  }
+
+  async recheck(): Promise<void> {
+    await asItStands(this.#runtime, this.#call, this.#step)
   }
 
   get #timeoutMs(): number {

@@ -61,7 +61,16 @@ export async function plan(
 
 const KEEPS_RESULT = 'Run it without --background and --idempotency-key.'
 
-export function permit(call: Call, entry: Entry, workspace: Workspace | undefined): void {
+/** The same call and step, authorized again: time has passed, or an earlier step may have changed the caller's rights. */
+export async function asItStands({ store: { db } }: Runtime, planned: Call, step: Step): Promise<[Call, Step]> {
+  const call = { ...planned, caller: await planned.caller.current() }
+  const workspace = step.workspace && (await findWorkspace(db, call.caller, step.workspace.path))
+  if (step.workspace && !workspace) throw await noWorkspace(db, call.caller, step.workspace.path)
+  permit(call, step.entry, workspace)
+  return [call, { ...step, workspace }]
+}
+
+function permit(call: Call, entry: Entry, workspace: Workspace | undefined): void {
   authorize(call.caller, entry, workspace)
   if (call.readOnly && entry.command.effect !== 'read') {
     throw forbidden(`${entry.name} is not a read, and this tool runs only reads`, 'Use the cmd tool.')

@@ -73,7 +73,7 @@ async function* partsOf(request: Request): AsyncGenerator<Part> {
     maxFieldSize: LIMITS.requestBytes,
     isFile: ({ name }) => name !== 'request',
     onField: (_, value) => ready.push({ request: value }),
-    onFile: () => (piece) => piece && ready.push({ stdin: piece }),
+    onFile: () => (piece) => ready.push({ stdin: piece ?? new Uint8Array() }),
     onError: (error) => {
       fault ??=
         error._tag === 'ReachedLimit' && error.limit === 'MaxFieldSize'
@@ -99,7 +99,12 @@ export async function formBody(request: Request): Promise<{ body: unknown; stdin
   const { value: first } = await parts.next()
   if (!first || !('request' in first)) throw invalid('the form does not start with the field "request"', FORM)
   async function* stdin(): AsyncGenerator<Uint8Array> {
-    for await (const part of parts) if ('stdin' in part) yield part.stdin
+    let found = false
+    for await (const part of parts) {
+      found ||= 'stdin' in part
+      if ('stdin' in part) yield part.stdin
+    }
+    if (!found) throw invalid('the form has no file', FORM)
   }
   return { body: parseJson(decodeUtf8(first.request, 'the request'), 'the request'), stdin: stdin() }
 }

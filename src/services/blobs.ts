@@ -81,7 +81,14 @@ export async function blobText(db: Db, id: string, start?: number, end?: number)
 
 export async function sweepBlobs(db: Db, now: number): Promise<void> {
   const expired = await db.selectFrom('blob_expiry').select('blob_id').where('expires_at', '<', now).execute()
-  for (const ids of batches(expired.map((row) => row.blob_id))) {
+  await deleteBlobs(
+    db,
+    expired.map((row) => row.blob_id),
+  )
+}
+
+export async function deleteBlobs(db: Db, all: readonly string[]): Promise<void> {
+  for (const ids of batches(all)) {
     await db.deleteFrom('blob_chunks').where('blob_id', 'in', ids).execute()
     await db.deleteFrom('blob_expiry').where('blob_id', 'in', ids).execute()
   }

@@ -110,6 +110,7 @@ async function serviceTables({ db, store, table, index }: Migrator): Promise<voi
       command: 'text',
       state: 'text',
       output: 'text?',
+      size: 'integer',
       created_at: 'integer',
       finished_at: 'integer?',
       lease_until: 'integer',

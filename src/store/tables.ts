@@ -83,6 +83,8 @@ export interface Tables {
     state: 'running' | 'done' | 'failed' | 'cancelled' | 'interrupted'
     /** Where the result is kept, as JSON. */
     output: string | null
+    /** The bytes of its text. */
+    size: number
     created_at: number
     finished_at: number | null
     lease_until: number

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { command, createGateway, resource, secret, z } from 'verbgate'
 import { sqlite } from 'verbgate/stores/sqlite'
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { dropOldest } from '../../src/services/jobs/records.ts'
 import { startGateway } from '../support/gateway.ts'
 
 const verb = (name, effect, run, more = {}) =>
@@ -170,6 +171,15 @@ describe('results', () => {
     expect((await client.cmd(`job output ${id} --jq 'map(.items | length)'`)).text).toBe('[5000,2]')
   })
 
+  test("a key's oldest results make way once it has kept too much", async () => {
+    const key = await gw.key('--scope lab:read')
+    const own = await gw.mcp(key)
+    const ids = []
+    for (const _ of [1, 2, 3]) ids.push(/job_\w+/.exec((await own.cmd('lab rows 5000')).text)[0])
+    await dropOldest(gw.store.db, (await gw.json('workspace whoami', { key })).key, 250_000)
+    expect((await gw.json('job list', { key })).items.map(({ id }) => id)).toEqual([ids[2], ids[1]])
+  })
+
   test('a long error stays under 8,000 characters', async () => {
     const { text, isError } = await client.cmd('lab rows 5000 && drive read missing')
     expect([isError, text.length < 8000]).toEqual([true, true])
@@ -210,6 +220,13 @@ describe('time', () => {
     expect((await gw.json(`job cancel ${id}`)).state).toBe('cancelled')
     await expect.poll(() => gw.ok('audit list --verb hang'), { timeout: 20_000 }).toContain('conflict')
     expect((await gw.json(`job read ${id}`)).state).toBe('cancelled')
+  })
+
+  test('a job stops when its person is removed from the workspace', async () => {
+    const { agentKey: key } = await gw.person('leaver')
+    const { id } = await gw.json('lab hang --background', { key })
+    await gw.gated('workspace member-remove leaver')
+    expect((await gw.fail(`job wait ${id}`, { key })).code).toBe('forbidden')
   })
 
   test('a call that is still running after 50 s answers with its job, and goes on', async () => {

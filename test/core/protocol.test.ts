@@ -220,6 +220,16 @@ test('a form that is cut off stores no file', async () => {
   expect((await gw.fail('drive read cut.txt')).code).toBe('not_found')
 })
 
+test('a form with no file is refused, and one with an empty file is not', async () => {
+  const form = new FormData()
+  form.set('request', '{"cmd": "drive write empty.txt --content -"}')
+  const post = () =>
+    fetch(`${gw.url}/api/run`, { method: 'POST', headers: { authorization: `Bearer ${gw.agentKey}` }, body: form })
+  expect((await (await post()).json()).error.message).toBe('the form has no file')
+  form.set('stdin', new Blob([]))
+  expect((await post()).status).toBe(200)
+})
+
 test('/health and /.well-known/mcp.json need no key', async () => {
   expect((await (await fetch(`${gw.url}/health`)).json()).status).toBe('ok')
   expect((await (await fetch(`${gw.url}/.well-known/mcp.json`)).json()).transport.url).toBe(`${gw.url}/mcp`)

@@ -3,7 +3,7 @@ import { LIMITS } from '../../limits.ts'
 import type { Answer, Block } from '../../registry/reply.ts'
 import type { Db } from '../../store/store.ts'
 import type { Tables } from '../../store/tables.ts'
-import { blobText, keepBlob, stageBlob } from '../blobs.ts'
+import { blobText, deleteBlobs, keepBlob, stageBlob } from '../blobs.ts'
 
 export type JobRow = Tables['jobs']
 
@@ -66,6 +66,21 @@ export async function storeOutput(
     await record(tx, output)
   })
   return output
+}
+
+/** Deletes a key's oldest results until the rest fit in `bytes`. The newest always stays. */
+export async function dropOldest(db: Db, keyId: string, bytes: number): Promise<void> {
+  const kept = db.selectFrom('jobs').where('key_id', '=', keyId).where('size', '>', 0)
+  const { total } = await kept.select(({ fn }) => fn.sum('size').as('total')).executeTakeFirstOrThrow()
+  let excess = Number(total) - bytes
+  if (excess <= 0) return
+  for (const job of (await kept.selectAll().orderBy('finished_at').limit(100).execute()).slice(0, -1)) {
+    const output = outputOf(job)
+    await db.deleteFrom('jobs').where('id', '=', job.id).execute()
+    if (output) await deleteBlobs(db, [output.text, output.data])
+    excess -= job.size
+    if (excess <= 0) return
+  }
 }
 
 /** One page of the text, counting from 1, or all of it. */

@@ -4,19 +4,23 @@ import { newId } from '../../ids.ts'
 import type { Log } from '../../log.ts'
 import type { Answer } from '../../registry/reply.ts'
 import type { Db } from '../../store/store.ts'
-import { type JobRow, type Output, storeOutput } from './records.ts'
+import { dropOldest, type JobRow, type Output, storeOutput } from './records.ts'
 
 const LEASE_MS = 10_000
 const WATCH_MS = 1000
 const RUNNING_PER_KEY = 100
+/** Past this much text, a key's oldest results make way, so that reading cannot fill the disk. */
+const KEPT_BYTES_PER_KEY = 256 * 1024 * 1024
 
 /** Work that is under way. Its answer is never a rejection. */
 export interface Running {
   answer: Promise<Answer>
   stop(reason: CommandError): void
+  /** Throws if its caller could no longer start it. */
+  recheck(): Promise<void>
 }
 
-/** Records the work that outlives its call, and stops it when it is cancelled or its key is ended. */
+/** Records the work that outlives its call, and stops it when it is cancelled or its caller loses the right. */
 export class JobRunner {
   readonly #db: Db
   readonly #log: Log
@@ -39,9 +43,10 @@ export class JobRunner {
     const row = newRow(caller, command)
     await this.#db.insertInto('jobs').values(row).execute()
     const running = start()
-    const watch = setInterval(() => this.#watch(row.id, caller, running), WATCH_MS)
+    const watch = setInterval(() => this.#watch(row.id, running), WATCH_MS)
     const recorded = running.answer
       .then((answer) => this.#finish(row.id, answer))
+      .then(() => dropOldest(this.#db, keyId, KEPT_BYTES_PER_KEY))
       .catch((error: unknown) => this.#log('error', "a job's result could not be stored", { job: row.id, error }))
       .finally(() => {
         clearInterval(watch)
@@ -60,6 +65,7 @@ export class JobRunner {
         .values({ ...row, ...ended(stored), state: answer.error ? 'failed' : 'done' })
         .execute(),
     )
+    await dropOldest(this.#db, row.key_id, KEPT_BYTES_PER_KEY)
     return { id: row.id, output }
   }
 
@@ -85,7 +91,7 @@ export class JobRunner {
     })
   }
 
-  async #watch(id: string, caller: Caller, running: Running): Promise<void> {
+  async #watch(id: string, running: Running): Promise<void> {
     try {
       const job = await this.#db
         .updateTable('jobs')
@@ -94,9 +100,9 @@ export class JobRunner {
         .returning('state')
         .executeTakeFirst()
       if (job?.state === 'cancelled') running.stop(new CommandError('conflict', 'the job was cancelled'))
-      await caller.current()
+      await running.recheck()
     } catch (error) {
-      if (CommandError.is(error) && error.code === 'unauthorized') running.stop(error)
+      if (CommandError.is(error) && (error.code === 'unauthorized' || error.code === 'forbidden')) running.stop(error)
     }
   }
 }
@@ -107,12 +113,14 @@ const newRow = ({ key }: Caller, command: string): JobRow => ({
   command,
   state: 'running',
   output: null,
+  size: 0,
   created_at: Date.now(),
   finished_at: null,
   lease_until: Date.now() + LEASE_MS,
 })
 
-const ended = (output: Output): Pick<JobRow, 'output' | 'finished_at'> => ({
+const ended = (output: Output): Pick<JobRow, 'output' | 'size' | 'finished_at'> => ({
+  size: output.pages.at(-1) ?? 0,
   output: JSON.stringify(output),
   finished_at: Date.now(),
 })
