@@ -1,4 +1,4 @@
-import { command, insertAll, invalid, links, newId, type Tx, things, z } from 'verbgate'
+import { access, command, insertAll, invalid, links, newId, type Tx, things, z } from 'verbgate'
 import { findPlan, findTask, taskNode } from 'verbgate/resources/task'
 import { type Decision, indexDecision, thingOf, URGENCIES } from './records.ts'
 import { line, optionOf, urgency } from './views.ts'
@@ -43,7 +43,7 @@ export const ask = command({
         about: await aboutOf(tx, input),
         status: 'pending',
         urgency: URGENCIES.indexOf(input.urgency),
-        asked_by: context.caller.actor.name,
+        asked_by: access.fullName(context.caller),
         asked_at: tx.now,
         resolved_by: null,
         resolved_at: null,

@@ -1,4 +1,4 @@
-import { command, conflict, excerpt, invalid, links, type Tx, things, z } from 'verbgate'
+import { access, command, conflict, excerpt, invalid, links, type Tx, things, z } from 'verbgate'
 import {
   createTasks,
   findPlan,
@@ -54,7 +54,7 @@ export const resolve = command({
       await requireEditor(tx, now.about)
       const changes = {
         status,
-        resolved_by: context.caller.actor.name,
+        resolved_by: access.fullName(context.caller),
         resolved_at: tx.now,
         message: input.message,
         ...(status === 'approved' && (await approve(tx, now, input))),

@@ -1,4 +1,5 @@
 import {
+  access,
   type Context,
   command,
   conflict,
@@ -202,7 +203,7 @@ export const measure = command({
       if (at !== undefined && at > tx.now) throw invalid('--at is in the future')
       const goal = await findGoal(tx.db, tx.workspaceId, id)
       const measured = criterionOf(goal, input.metric)
-      const author = context.caller.actor.name
+      const author = access.fullName(context.caller)
       await insertAll(tx.db, 'goal_measurements', [
         { goal_id: id, metric: measured.metric, at: at ?? tx.now, id: orderedId(), value, author },
       ])

@@ -1,4 +1,5 @@
 import {
+  access,
   batches,
   CommandError,
   type Context,
@@ -158,7 +159,7 @@ async function store(tx: Tx, { title, content, tags: list }: Draft, version: num
     .values({ ...id, ...head })
     .onConflict((clash) => clash.columns(['workspace_id', 'key']).doUpdateSet(head))
     .execute()
-  const author = tx.caller?.actor.name ?? ''
+  const author = tx.caller ? access.fullName(tx.caller) : ''
   await insertAll(tx.db, 'memory_note_versions', [{ ...id, version, tags, author, created_at: tx.now, content }])
   await tx.index({ kind: 'note', ref: id.key, title: `${title}${tags}`, body: content })
 }

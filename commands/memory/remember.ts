@@ -1,4 +1,4 @@
-import { clip, insertAll, links, newId, orderedId, type Tx, things } from 'verbgate'
+import { access, clip, insertAll, links, newId, orderedId, type Tx, things } from 'verbgate'
 import { hasEnded, type Memory, sameValue, textOf, thingOf, topicOf } from './history.ts'
 
 export const EXTRACT = 'memory.extract'
@@ -15,7 +15,7 @@ export type Origin = Pick<Memory, 'source' | 'author' | 'valid_from' | 'valid_un
 
 export const originNow = (tx: Tx, source: string): Origin => ({
   source,
-  author: tx.caller?.actor.name ?? '',
+  author: tx.caller ? access.fullName(tx.caller) : '',
   valid_from: tx.now,
   valid_until: null,
 })

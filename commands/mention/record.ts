@@ -1,4 +1,4 @@
-import { clip, type Event, insertAll, type Migration, newId, type Tables, type Tx } from 'verbgate'
+import { access, clip, type Event, insertAll, type Migration, newId, type Tables, type Tx } from 'verbgate'
 import { proseLines } from './prose.ts'
 
 declare module 'verbgate' {
@@ -111,7 +111,7 @@ export async function record({ subject: source, data }: Event, tx: Tx): Promise<
     const mention = { workspace_id: tx.workspaceId, actor_id: actor.id, source, text: line }
     const waiting = tx.db.selectFrom('mentions').select('id').where('resolved_at', 'is', null)
     if (await waiting.where((where) => where.and(mention)).executeTakeFirst()) continue
-    const author = tx.caller?.actor.name ?? ''
+    const author = tx.caller ? access.fullName(tx.caller) : ''
     await insertAll(tx.db, 'mentions', [
       { ...mention, id: newId('men'), author, created_at: tx.now, resolved_at: null },
     ])

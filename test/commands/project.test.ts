@@ -53,7 +53,7 @@ test('a whole project, through real MCP clients', async () => {
     JSON.stringify([{ title: 'Set up Redis' }, { title: 'Cache tax rates', chained: true }]),
   )
   expect((await bob.cmd(`decision resolve ${id} approve`)).text).toMatch(/^error forbidden/)
-  expect(await person.say('workspace brief')).toContain('from ada: Which cache?')
+  expect(await person.say('workspace brief')).toContain('from me/ada: Which cache?')
   const [answer] = await Promise.all([ada.json(`decision wait ${id}`), person.say(`decision resolve ${id} approve`)])
   expect(answer).toMatchObject({ status: 'approved', choice: 'Redis', resolvedBy: 'me' })
   expect(answer.created).toHaveLength(2)
