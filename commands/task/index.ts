@@ -52,7 +52,7 @@ const DISCOVERIES = ['note.created', 'memory.learned', 'goal.created', 'decision
 
 export const task = resource({
   name: 'task',
-  summary: 'Split work into ordered tasks, claim them without collisions, and record what happened',
+  summary: 'Ordered work that agents claim without collisions, and its log',
   scope: 'tasks',
   playbook,
   commands: [
