@@ -53,7 +53,6 @@ export class Metrics {
       [`_count{resource="${resource}"}`, buckets.at(-1) ?? 0],
     ])
     const responses = [...this.#responses].map(([status, count]): Sample => [`{status="${status}"}`, count])
-    const { user, system } = process.cpuUsage()
     return [
       ...family('verbgate_calls_total', 'counter', 'Command lines answered.', outcomes),
       ...family('verbgate_call_duration_seconds', 'histogram', 'Time to answer a command line.', durations),
@@ -61,9 +60,21 @@ export class Metrics {
       ...family('verbgate_http_responses_total', 'counter', 'HTTP responses.', responses),
       ...family('verbgate_ready', 'gauge', 'Whether the database answers.', [['', Number(now.ready)]]),
       ...family('process_start_time_seconds', 'gauge', 'When the node started.', [['', this.#startedAt / 1000]]),
-      ...family('process_cpu_seconds_total', 'counter', 'CPU time used.', [['', (user + system) / 1e6]]),
-      ...family('process_resident_memory_bytes', 'gauge', 'Memory in use.', [['', process.memoryUsage().rss]]),
+      ...processUsage(),
       '',
     ].join('\n')
+  }
+}
+
+function processUsage(): string[] {
+  try {
+    const { user, system } = process.cpuUsage()
+    return [
+      ...family('process_cpu_seconds_total', 'counter', 'CPU time used.', [['', (user + system) / 1e6]]),
+      ...family('process_resident_memory_bytes', 'gauge', 'Memory in use.', [['', process.memoryUsage().rss]]),
+    ]
+  } catch {
+    // A Worker has no process of its own to measure.
+    return []
   }
 }

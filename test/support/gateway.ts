@@ -23,7 +23,7 @@ afterAll(async () => {
 export async function startGateway(options = {}) {
   const inTest = TestRunner.getCurrentTest() !== undefined
   const folder = mkdtempSync(join(tmpdir(), 'verbgate-'))
-  const { client, stop, ...parts } = await (WORKER_BUILD ? onWorkerd(options) : inProcess(folder, options))
+  const { client, stop, ...parts } = await (WORKER_BUILD ? onWorkerd(folder, options) : inProcess(folder, options))
 
   async function close() {
     if (!leftOpen.delete(close)) return
@@ -36,10 +36,14 @@ export async function startGateway(options = {}) {
   return { ...client, ...parts, folder, close }
 }
 
+const builtInFor = (folder: string) => [
+  ...builtIn,
+  ...hosted(nodeMountHost(folder, { VERBGATE_MASTER_KEY: MASTER_KEY })),
+]
+
 async function inProcess(folder: string, { resources = [], ...options }) {
   const store = options.store ?? (await newStore(folder))
-  const all = [...builtIn, ...hosted(nodeMountHost(folder, { VERBGATE_MASTER_KEY: MASTER_KEY }))]
-  const others = all.filter(({ name }) => !resources.some((own) => own.name === name))
+  const others = builtInFor(folder).filter(({ name }) => !resources.some((own) => own.name === name))
   const served = [...others, ...resources]
   const gateway = createGateway({
     allowedHosts: ['127.0.0.1', 'localhost'],
@@ -59,12 +63,12 @@ async function inProcess(folder: string, { resources = [], ...options }) {
   return { client, stop, gateway, store, resources: served }
 }
 
-async function onWorkerd({ models, log, ...others }) {
+async function onWorkerd(folder: string, { models, log, ...others }) {
   if (Object.keys(others).length > 0) needsProcess(`its own ${Object.keys(others).join(' and ')}`)
   const worker = await startWorker(MASTER_KEY, { models, log })
   const absent = (name: string) => {
     const skip = () => needsProcess(`gw.${name}`)
     return new Proxy({}, { get: skip, ownKeys: skip })
   }
-  return { ...worker, gateway: absent('gateway'), store: absent('store'), resources: absent('resources') }
+  return { ...worker, gateway: absent('gateway'), store: absent('store'), resources: builtInFor(folder) }
 }

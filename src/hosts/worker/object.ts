@@ -10,6 +10,7 @@ import type { Db, Store } from '../../store/store.ts'
 import { Alarm } from './alarm.ts'
 import type { Env, ObjectState } from './platform.ts'
 import { settingsFrom } from './settings.ts'
+import { hearingOut } from './uploads.ts'
 
 /** Chooses the resources, and any option that is not to come from the Worker's variables. */
 export type Configure = (host: MountHost, env: Env) => Omit<GatewayOptions, 'store' | 'pool' | 'wake'>
@@ -40,7 +41,11 @@ export const gatewayObject = (configure: Configure): (new (state: ObjectState, e
       this.#alarm = new Alarm(state, this.#store.db)
     }
 
-    async fetch(request: Request): Promise<Response> {
+    fetch(request: Request): Promise<Response> {
+      return hearingOut(request, (heard) => this.#serve(heard))
+    }
+
+    async #serve(request: Request): Promise<Response> {
       let gateway: Gateway
       try {
         gateway = await this.#ready()

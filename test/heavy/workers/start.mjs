@@ -1,7 +1,10 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { Miniflare } from 'miniflare'
+
+const config = readFileSync(join(import.meta.dirname, '../../../wrangler.toml'), 'utf8')
+const setting = (name) => JSON.parse(new RegExp(`^${name} = (.*)$`, 'm').exec(config)[1])
 
 /**
  * Runs a built Worker on workerd, where it can reach only this machine. `storage` is a folder that outlives it, and
@@ -17,8 +20,8 @@ export async function startWorkerd({ build, variables, storage, log, front }) {
         .filter((name) => name.endsWith('.md'))
         .map((name) => ({ type: 'Text', path: join(build, name) })),
     ],
-    compatibilityDate: '2026-04-01',
-    compatibilityFlags: ['nodejs_compat', 'global_fetch_strictly_public'],
+    compatibilityDate: setting('compatibility_date'),
+    compatibilityFlags: setting('compatibility_flags'),
     durableObjects: { GATEWAY: { className: 'Gateway', useSQLite: true } },
     durableObjectsPersist: storage,
     bindings: variables,

@@ -104,3 +104,17 @@ test('only an admin may mount an address on this machine', async () => {
   await worker.ok(`mount add remote --url ${upstream.url}/mcp`)
   expect(await worker.ok('remote hello')).toContain('hi')
 })
+
+test('an upload that is refused gets its reason, and not a broken connection', async () => {
+  const worker = await run()
+  const stdin = randomBytes(8_000_000)
+  expect((await worker.fail('drive write a --content -', { stdin, key: 'wrong' })).code).toBe('unauthorized')
+  expect((await worker.fail('drive write a --bogus --content -', { stdin })).message).toContain('--bogus')
+})
+
+test('metrics count the calls', async () => {
+  const { url, adminKey, ok } = await run()
+  await ok('drive list')
+  const response = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${adminKey}` } })
+  expect(await response.text()).toContain('verbgate_calls_total{resource="drive",outcome="ok"} 1')
+})
