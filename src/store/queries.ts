@@ -1,5 +1,6 @@
 import type { Compilable, CompiledQuery, Insertable } from 'kysely'
 import { invalid } from '../errors.ts'
+import { sha256 } from '../ids.ts'
 import type { Db } from './store.ts'
 import type { Tables } from './tables.ts'
 
@@ -31,6 +32,9 @@ export function refuseNul(parameters: readonly unknown[]): void {
 /** The name of a table or column, as SQL. */
 export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`
 
+/** What `prepared` runs. A store may keep its plan under this name, which stands for its SQL. */
+export type NamedQuery<Row = unknown> = CompiledQuery<Row> & { name?: string }
+
 const SLOT = '\0slot:'
 
 /**
@@ -41,12 +45,13 @@ export function prepared<Values extends object, Row>(
   build: (db: Db, values: Values) => Compilable<Row>,
 ): (db: Db, values: Values) => Promise<Row[]> {
   const placeholders = new Proxy({}, { get: (_, name) => SLOT + String(name) }) as Values
-  const byDialect = new WeakMap<object, CompiledQuery<Row>>()
+  const byDialect = new WeakMap<object, NamedQuery<Row>>()
   return async (db, values) => {
     const dialect = db.getExecutor().adapter
     let query = byDialect.get(dialect)
     if (!query) {
-      query = build(db, placeholders).compile()
+      const compiled = build(db, placeholders).compile()
+      query = { ...compiled, name: sha256(compiled.sql).slice(0, 32) }
       byDialect.set(dialect, query)
     }
     const parameters = query.parameters.map((parameter) =>

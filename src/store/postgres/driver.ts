@@ -1,4 +1,5 @@
-import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely'
+import type { DatabaseConnection, Driver, QueryResult } from 'kysely'
+import type { NamedQuery } from '../queries.ts'
 import type { Server, Session } from './server.ts'
 
 /**
@@ -16,9 +17,9 @@ class Connection implements DatabaseConnection {
     this.#server = server
   }
 
-  async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+  async executeQuery<Row>({ sql, parameters, name }: NamedQuery): Promise<QueryResult<Row>> {
     this.session ??= await this.#server.connect('statements')
-    return this.session.run(sql, parameters)
+    return this.session.run(sql, parameters, name)
   }
 
   streamQuery(): never {

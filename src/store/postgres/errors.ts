@@ -3,6 +3,8 @@ import { CommandError, invalid } from '../../errors.ts'
 
 /** SQLSTATEs: lost connections, rollbacks, lack of resources, shutdowns, I/O, a demoted primary, an idle timeout. */
 const PASSING = /^(08|40|53|57|58|25006|25P03)/
+/** A newer node has added a column that a kept plan does not expect. A new connection has no such plan. */
+const STALE_PLAN = 'RevalidateCachedQuery'
 const UNIQUE_VIOLATION = '23505'
 const OUT_OF_RANGE = '22003'
 const TOO_LONG_TO_INDEX = '54000'
@@ -23,7 +25,7 @@ export const unreachable = (cause: unknown): CommandError =>
 /** What a failed statement means to a caller. A fault in the SQL itself is passed on as it is. */
 export function explained(cause: unknown): unknown {
   if (cause instanceof TypeError) return cause
-  if (!fromServer(cause) || PASSING.test(cause.code ?? '')) {
+  if (!fromServer(cause) || PASSING.test(cause.code ?? '') || cause.routine === STALE_PLAN) {
     return new CommandError('unavailable', `the database cannot be used just now: ${reasonOf(cause)}`, {
       hint: 'Try again. A change may have been made already: --idempotency-key makes repeating one safe.',
       retryable: true,

@@ -77,10 +77,15 @@ export class Session {
     this.#client = client
   }
 
-  async run<Row>(sql: string, parameters: readonly unknown[] = []): Promise<QueryResult<Row> & { command: string }> {
+  /** A statement with a `name` is planned once on each connection. */
+  async run<Row>(
+    text: string,
+    parameters: readonly unknown[] = [],
+    name?: string,
+  ): Promise<QueryResult<Row> & { command: string }> {
     refuseNul(parameters)
     try {
-      const { command, rows, rowCount } = await this.#client.query(sql, [...parameters])
+      const { command, rows, rowCount } = await this.#client.query({ text, values: [...parameters], name })
       return { command, rows, numAffectedRows: command === 'SELECT' ? undefined : BigInt(rowCount ?? 0) }
     } catch (error) {
       const failure = explained(error)

@@ -14,7 +14,7 @@ test.each(['drive read notes.md', 'drive list', 'workspace whoami', 'help drive'
       const sent = vi.spyOn(pg.Client.prototype, 'query')
       onTestFinished(() => sent.mockRestore())
       await gw.ok(line, { key })
-      const statements = sent.mock.calls.map(([sql]) => sql)
+      const statements = sent.mock.calls.map(([{ text }]) => text)
       sent.mockRestore()
       expect(statements.length, statements.join('\n')).toBeGreaterThan(0)
       expect(statements.length, statements.join('\n')).toBeLessThanOrEqual(3)

@@ -3,6 +3,7 @@ import { postgres } from 'verbgate/stores/postgres'
 import { expect, onTestFinished, test } from 'vitest'
 import { writeAudit } from '../../../src/services/audit.ts'
 import { migrate } from '../../../src/store/migrate.ts'
+import { prepared } from '../../../src/store/queries.ts'
 import { createDatabase, query } from '../../support/stores.ts'
 import { SCHEMA, storeSuite } from '../store.suite.ts'
 
@@ -46,6 +47,17 @@ test('a change that committed stays audited as done, though its caller was told 
   const row = { ...ids, at: 0, actor: 'me', resource: 'drive', verb: 'write', target: 'a', ms: 0 }
   for (const outcome of ['ok', 'unavailable']) await writeAudit(db, [{ ...row, outcome }])
   expect(await db.selectFrom('audit').select('outcome').execute()).toEqual([{ outcome: 'ok' }])
+})
+
+test("a node recovers by itself when a newer one's migration outdates a kept plan", async () => {
+  const url = await database()
+  const store = open(url)
+  await migrate(store, SCHEMA)
+  const things = prepared((db) => db.selectFrom('things').selectAll())
+  await things(store.db, {})
+  await query(url, 'alter table things add column added text')
+  await expect(things(store.db, {})).rejects.toMatchObject({ code: 'unavailable', retryable: true })
+  expect(await things(store.db, {})).toEqual([])
 })
 
 test('a transaction that swallowed an error is not reported as committed', async () => {
