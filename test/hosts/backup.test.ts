@@ -6,8 +6,8 @@ import { sqlite } from 'verbgate/stores/sqlite'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { newMachine } from '../support/cli.ts'
 import { startGateway } from '../support/gateway.ts'
-import { fill, portrait } from './sample.mjs'
-import { expectSample, KEYS, saveBackup, startNode } from './support.ts'
+import { fill, KEYS, portrait } from './sample.mjs'
+import { expectSample, saveBackup, startNode } from './support.ts'
 
 test('a backup is restored whole, or refused with nothing changed', async () => {
   const old = await startNode()

@@ -3,7 +3,8 @@ import { request } from 'node:http'
 import { command, resource, z } from 'verbgate'
 import { expect, test, vi } from 'vitest'
 import { startGateway } from '../support/gateway.ts'
-import { ADMIN_KEY, startNode } from './support.ts'
+import { ADMIN_KEY } from './sample.mjs'
+import { startNode } from './support.ts'
 
 const bearer = (key) => ({ headers: { authorization: `Bearer ${key}` } })
 

@@ -1,32 +1,51 @@
 // An installation with something in it, for the tests of backups and for the stored fixtures.
-// `client` has `ok`, `json`, `gated` and `key`, as in test/support/client.ts.
+
+export const ADMIN_KEY = 'an-admin-key-for-tests'
+export const MASTER_KEY = 'ab'.repeat(32)
+export const KEYS = { VERBGATE_ADMIN_KEY: ADMIN_KEY, VERBGATE_MASTER_KEY: MASTER_KEY }
 
 /** Over two chunks, with every byte value. */
-export const BINARY = Uint8Array.from({ length: 2_200_000 }, (_, at) => at % 256)
+export const BINARY = Buffer.from(Uint8Array.from({ length: 2_200_000 }, (_, at) => at % 256))
 
 export const SECRET = 'correct horse battery staple'
 
-/** Gives the keys that it made. */
-export async function fill({ ok, json, gated, key }) {
+/** `ok` runs a line as the admin, in /me/main. Gives the keys that it made. */
+export async function fill({ ok }) {
+  await ok('instructions drive && instructions key')
   await ok('drive write notes/用户.md --content -', { stdin: 'first draft\r\n\u2028 😀' })
-  await ok('drive edit notes/用户.md --old first --new final')
-  await ok('drive write data.bin --content -', { stdin: BINARY })
-  await ok('drive write old.md --content gone')
-  await gated('drive delete old.md')
+  await ok('drive write data.bin --encoding base64 --content -', { stdin: BINARY.toString('base64') })
   await ok('utility secret-set TOKEN --value -', { stdin: SECRET })
-  const revoked = await json('key create --name revoked --scope drive:read')
-  await gated(`key revoke ${revoked.id}`)
-  return { readerKey: await key('--scope drive:read'), revokedKey: revoked.token }
+  await ok(`
+    drive edit notes/用户.md --old first --new final
+    drive write old.md --content gone
+    drive delete old.md
+    plan create Website --key WEB
+    task create 'Choose a name' --plan WEB --priority P1
+    task create 'Buy the domain' --plan WEB --after WEB-1
+    task comment WEB-1 'Something short, @me'
+    blueprint save WEB --title Launch
+    memory note-write 'Deploy guide' --content 'Run [[Smoke tests]] first.' --tag ops
+    link add WEB-2 'note:Deploy guide'`)
+  const newKey = async (name) => JSON.parse(await ok(`key create --name ${name} --scope drive:read --json`))
+  const [reader, revoked] = [await newKey('reader'), await newKey('revoked')]
+  await ok(`key revoke ${revoked.id}`)
+  return { readerKey: reader.token, revokedKey: revoked.token }
 }
 
 /** Reads whose answers must not change when the installation is moved, or opened by a later release. */
-export const READS = [
+const READS = [
   'drive list --recursive',
   'drive read notes/用户.md',
   'drive versions notes/用户.md',
   'drive version notes/用户.md --version 1',
   'drive trash',
   "drive text-search 'final 用户' --jq '[.items[].path]'",
+  'task list --plan WEB',
+  'task list --plan WEB --ready',
+  'task comments WEB-1',
+  'blueprint list',
+  "memory note-read 'Deploy guide'",
+  'link list WEB-2',
   'utility secret-list',
   "key list --jq '[.items[] | {id, name, scopes}]'",
   'audit list --resource drive --verb write',

@@ -4,11 +4,7 @@ import { readSecrets, Vault } from 'verbgate/resources/utility'
 import { expect } from 'vitest'
 import { newMachine } from '../support/cli.ts'
 import { clientOf } from '../support/client.ts'
-import { BINARY, SECRET } from './sample.mjs'
-
-export const ADMIN_KEY = 'an-admin-key-for-tests'
-export const MASTER_KEY = 'ab'.repeat(32)
-export const KEYS = { VERBGATE_ADMIN_KEY: ADMIN_KEY, VERBGATE_MASTER_KEY: MASTER_KEY }
+import { ADMIN_KEY, BINARY, KEYS, MASTER_KEY, SECRET } from './sample.mjs'
 
 /** A `verbgate serve` on a machine of its own, with a client that holds the admin key. */
 export async function startNode(env = {}, machine = newMachine()) {

@@ -4,8 +4,8 @@ import { sqlite } from 'verbgate/stores/sqlite'
 import { expect, onTestFinished, test } from 'vitest'
 import { newMachine } from '../../support/cli.ts'
 import { createDatabase, query } from '../../support/stores.ts'
-import { fill, portrait } from '../sample.mjs'
-import { expectSample, KEYS, saveBackup, startNode } from '../support.ts'
+import { fill, KEYS, portrait } from '../sample.mjs'
+import { expectSample, saveBackup, startNode } from '../support.ts'
 
 async function emptyDatabase() {
   const { url, drop } = await createDatabase()

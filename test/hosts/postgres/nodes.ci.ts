@@ -4,7 +4,8 @@ import { expect, onTestFinished, test } from 'vitest'
 import { newMachine } from '../../support/cli.ts'
 import { drain } from '../../support/planner.ts'
 import { createDatabase, query } from '../../support/stores.ts'
-import { KEYS, startNode } from '../support.ts'
+import { KEYS } from '../sample.mjs'
+import { startNode } from '../support.ts'
 
 /** Two processes that start at the same moment on a new database. */
 async function twoNodes() {
