@@ -6,20 +6,21 @@ import { holderOf } from './scope.ts'
 /** A claim is written again once one part in this many has passed, so that a busy holder's reads stay reads. */
 const PARTS = 30
 
-/** Each holder is looked at no more often than this, which is well within the shortest claim. */
-const WINDOW_MS = 200
+/** A holder is looked at no more often than the first of these, and no less often than the second. */
+const SOON_MS = 200
+const QUIET_MS = 10_000
 
-const due = prepared((db, values: { workspaceId: string; holder: string; now: number }) =>
+const nextDue = prepared((db, values: { workspaceId: string; holder: string; now: number }) =>
   allTasks({ db, workspaceId: values.workspaceId })
-    .select('ref')
+    .select(sql<number | null>`min(claim_until - claim_ms + claim_ms / ${sql.lit(PARTS)})`.as('at'))
     .where('holder', '=', values.holder)
-    .where('claim_until', '>', values.now)
-    .where(sql<boolean>`claim_until - claim_ms + claim_ms / ${sql.lit(PARTS)} < ${values.now}`)
-    .limit(1),
+    .where('claim_until', '>', values.now),
 )
 
-async function renew({ db, write }: Background, workspaceId: string, holder: string, now: number): Promise<void> {
-  if ((await due(db, { workspaceId, holder, now })).length === 0) return
+/** Says when to look again. */
+async function renew({ db, write }: Background, workspaceId: string, holder: string, now: number): Promise<number> {
+  const due = (await nextDue(db, { workspaceId, holder, now }))[0]?.at ?? Infinity
+  if (due >= now) return due
   await write(workspaceId, (tx) =>
     updateTasks(tx)
       .set({ claim_until: sql`claim_ms + ${tx.now}` })
@@ -27,9 +28,10 @@ async function renew({ db, write }: Background, workspaceId: string, holder: str
       .where('claim_until', '>', now)
       .execute(),
   )
+  return now
 }
 
-const recent = { window: 0, holders: new Set<string>() }
+const recent = { window: 0, lookAt: new Map<string, number>() }
 
 /** Any call shows that its caller is alive, and so renews their claims. Only a `task` call can name a worker. */
 export function renewOnCall(call: Called, background: Background): Promise<void> | undefined {
@@ -37,9 +39,16 @@ export function renewOnCall(call: Called, background: Background): Promise<void>
   const worker = resource === 'task' && isObject(input) && typeof input.worker === 'string' ? input.worker : undefined
   const holder = holderOf(caller, worker).id
   const now = Date.now()
-  const window = Math.floor(now / WINDOW_MS)
-  if (recent.window !== window) Object.assign(recent, { window, holders: new Set() })
-  if (recent.holders.has(workspaceId + holder)) return undefined
-  recent.holders.add(workspaceId + holder)
-  return renew(background, workspaceId, holder, now)
+  const window = Math.floor(now / QUIET_MS)
+  if (recent.window !== window) Object.assign(recent, { window, lookAt: new Map() })
+  const { lookAt } = recent
+  const id = workspaceId + holder
+  const planned = lookAt.get(id) ?? 0
+  // This very call may make a claim.
+  const latest = resource === 'task' ? now + SOON_MS : Infinity
+  lookAt.set(id, planned > now ? Math.min(planned, latest) : now + SOON_MS)
+  if (planned > now) return undefined
+  return renew(background, workspaceId, holder, now).then((due) => {
+    lookAt.set(id, Math.min(Math.max(due, now + SOON_MS), latest))
+  })
 }
