@@ -3,22 +3,30 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import { BIN, ENV, post, start, stopAll } from '../bench/support/servers.mjs'
 import { ADMIN_KEY, fill, KEYS, portrait } from '../test/hosts/sample.mjs'
-import { post, served } from './served.mjs'
 
 const [format] = process.argv.slice(2)
 if (!/^\d+$/.test(format)) throw new Error('usage: node scripts/make-fixture.mjs FORMAT-NUMBER')
 
-const server = await served(KEYS)
-const run = (cmd, stdin) => post(`${server.url}/api/run`, ADMIN_KEY, { cmd, stdin, workspace: '/me/main' })
-const ok = async (cmd, { stdin } = {}) => String(await run(cmd, stdin))
-const expected = { keys: await fill({ ok }), answers: await portrait({ ok }) }
-const backup = await run('server backup')
-await server.stop()
+const server = await start(BIN, (address) => ['serve', ...address], KEYS)
+const run = (cmd, stdin) => post(server.url, ADMIN_KEY, { cmd, stdin })
+const ok = async (cmd, { stdin } = {}) => (await run(cmd, stdin)).text()
+let files
+try {
+  const expected = { keys: await fill({ ok }), answers: await portrait({ ok }) }
+  const backup = Buffer.from(await (await run('server backup')).arrayBuffer())
+  await server.stop()
+  files = {
+    'verbgate.db.gz': gzipSync(readFileSync(join(ENV.HOME, '.verbgate/data/verbgate.db'))),
+    'verbgate.backup': backup,
+    'expected.json.gz': gzipSync(JSON.stringify(expected, null, 2)),
+  }
+} finally {
+  await stopAll()
+}
 
 const folder = join(import.meta.dirname, `../test/hosts/formats/${format}`)
 mkdirSync(folder, { recursive: true })
-writeFileSync(join(folder, 'verbgate.db.gz'), gzipSync(readFileSync(join(server.data, 'verbgate.db'))))
-writeFileSync(join(folder, 'verbgate.backup'), backup)
-writeFileSync(join(folder, 'expected.json.gz'), gzipSync(JSON.stringify(expected, null, 2)))
+for (const [name, bytes] of Object.entries(files)) writeFileSync(join(folder, name), bytes)
 console.log(`Wrote ${folder}`)

@@ -14,7 +14,7 @@ export const METHOD = `median of ${ROUNDS} rounds of ${CALLS}, after ${WARM_UP_C
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 /** One MCP client on one kept socket. It gives a function that makes a call and checks its answer. */
-async function connect({ url, headers: own, params, expected }, protocol) {
+export async function connect({ url, headers: own, params, expected }, protocol) {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 })
   const headers = { ...own, 'content-type': 'application/json', accept: 'application/json, text/event-stream' }
   async function post(message) {

@@ -18,6 +18,8 @@ const started = []
 
 export const ENV = { PATH: process.env.PATH, HOME: home }
 
+const stop = (child) => child.kill() && once(child, 'exit')
+
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1')
   await once(server, 'listening')
@@ -27,10 +29,10 @@ async function freePort() {
 }
 
 /** Starts a Node server on loopback, which reports its own CPU time and memory when asked. */
-export async function start(script, argsFor) {
+export async function start(script, argsFor, env = {}) {
   const port = await freePort()
   const child = fork(script, argsFor(['--host', '127.0.0.1', '--port', String(port)]), {
-    env: ENV,
+    env: { ...ENV, ...env },
     execArgv: ['--import', REPORTER, ...process.execArgv],
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   })
@@ -45,22 +47,25 @@ export async function start(script, argsFor) {
     const [{ user, system, rss }] = await once(child, 'message')
     return { cpuMs: (user + system) / 1000, rss }
   }
-  return { url, usage }
+  return { url, usage, stop: () => stop(child) }
+}
+
+/** Runs a command that must succeed, in /me/main. */
+export async function post(url, key, request) {
+  const response = await fetch(`${url}/api/run`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${key}`, 'content-type': 'application/json' },
+    body: JSON.stringify({ ...request, workspace: '/me/main' }),
+  })
+  assert(response.ok, await response.clone().text())
+  return response
 }
 
 /** `verbgate serve` with its defaults. `run` gives a command's JSON, as the first user. */
 export async function startVerbgate() {
   const server = await start(BIN, (address) => ['serve', ...address])
   const { personKey } = JSON.parse(readFileSync(join(home, '.verbgate/profile.json'), 'utf8'))
-  async function run(...argv) {
-    const response = await fetch(`${server.url}/api/run`, {
-      method: 'POST',
-      headers: { authorization: `Bearer ${personKey}`, 'content-type': 'application/json' },
-      body: JSON.stringify({ argv: [...argv, '--json'], workspace: '/me/main' }),
-    })
-    assert(response.ok, await response.clone().text())
-    return response.json()
-  }
+  const run = async (...argv) => (await post(server.url, personKey, { argv: [...argv, '--json'] })).json()
   async function headersFor(scope) {
     const { token } = await run('key', 'create', 'bench', '--scope', scope, '--rate', '1000000')
     return { authorization: `Bearer ${token}` }
@@ -69,6 +74,6 @@ export async function startVerbgate() {
 }
 
 export async function stopAll() {
-  await Promise.all(started.map((child) => child.kill() && once(child, 'exit')))
+  await Promise.all(started.map(stop))
   rmSync(home, { recursive: true, force: true })
 }
