@@ -47,8 +47,8 @@ export const usageLine = (entry: Entry): string =>
 
 const OPTIONAL_CHARS = 700
 
-/** Enough to call a command with no other help: its optional flags have their values too, while there is room. */
-export const callLine = (entry: Entry): string =>
+/** The usage line, in which the optional flags have their values too, while there is room. */
+const fullUsage = (entry: Entry): string =>
   usage(entry, (flags, root) => {
     const room = flags.length > 6 ? 60 : SHORT.shape
     let left = OPTIONAL_CHARS
@@ -59,6 +59,19 @@ export const callLine = (entry: Entry): string =>
     })
     return few(words, ' ', 40)
   })
+
+/** Enough to call a command with no other help: its usage, and what its required flags mean. */
+export function callLines(entry: Entry): string[] {
+  const { all, root } = contractOf(entry.command).flags
+  const meanings = all
+    .filter(({ required }) => required)
+    .slice(0, 6)
+    .flatMap(({ name, schema }) => {
+      const notes = notesOf(schema, root, 100)
+      return notes ? `--${name}: ${notes}` : []
+    })
+  return [`usage: ${fullUsage(entry)}`, ...meanings]
+}
 
 /** An upstream's prose within `room`. Unless it is wanted in full, it loses its blank lines and its links' addresses. */
 const prose = (text: string, room: number): string =>

@@ -3,7 +3,7 @@ import { clip } from '../grammar/text.ts'
 import { type Entry, entriesOf } from '../registry/catalog.ts'
 import type { Resource } from '../registry/resource.ts'
 import { searchCommands } from '../registry/search/index.ts'
-import { callLine, marked } from './contract.ts'
+import { callLines, marked } from './contract.ts'
 import { topicsOf } from './topics.ts'
 import { mayRun, runnable, usable, type View } from './view.ts'
 
@@ -59,7 +59,7 @@ export function searchResults(view: View, request: string): { entries: Entry[]; 
   const entries = searchCommands(usable(view), request, SEARCH_RESULTS, (entry) => mayRun(view, entry))
   const lines = entries.flatMap((entry, at) => [
     `${marked(entry.name, entry)}  ${clip(entry.command.summary, 120)}`,
-    ...(at === 0 ? [`  usage: ${callLine(entry)}`] : []),
+    ...(at === 0 ? callLines(entry).map((line) => `  ${line}`) : []),
   ])
   return { entries, text: lines.join('\n') || 'No command that this key can run matches. "help" lists them all.' }
 }

@@ -6,6 +6,8 @@ import { type Concept, type Request, understand } from './words.ts'
 
 /** What a synonym counts for, beside the word itself. */
 const SYNONYM = 0.8
+/** What is left to a command that has just one of the things said. */
+const LONE = 0.7
 /** The gain of a command whose whole name and summary the request accounts for. */
 const WHOLE_TITLE = 1.5
 /** What is left to a command that does another kind of thing than was asked, or that is on its way out. */
@@ -87,6 +89,7 @@ function scoresOf({ entries, postings }: Shelf, concepts: readonly Clue[][]): Fl
   const scores = new Float64Array(entries.length)
   const covered = new Float64Array(entries.length)
   const best = new Float64Array(entries.length)
+  const met = new Float64Array(entries.length)
   const counted = new Set<string>()
   for (const clues of concepts) {
     best.fill(0)
@@ -95,13 +98,14 @@ function scoresOf({ entries, postings }: Shelf, concepts: readonly Clue[][]): Fl
       counted.add(term)
       for (const { at, weight, share } of postings.get(term) ?? []) {
         const gain = Math.max(0, worth * closeness * weight - (best[at] ?? 0))
+        if (!best[at]) met[at] = (met[at] ?? 0) + 1
         best[at] = (best[at] ?? 0) + gain
         scores[at] = (scores[at] ?? 0) + gain
         covered[at] = (covered[at] ?? 0) + share * coverage
       }
     }
   }
-  return scores.map((score, at) => score * (1 + WHOLE_TITLE * (covered[at] ?? 0)))
+  return scores.map((score, at) => score * (1 + WHOLE_TITLE * (covered[at] ?? 0)) * (met[at] === 1 ? LONE : 1))
 }
 
 interface Match {

@@ -1,11 +1,10 @@
-import { stemmer } from 'stemmer'
 import { isSwitch } from '../../grammar/flags.ts'
 import { choicesOf } from '../../grammar/schema.ts'
 import { type Entry, entriesOf } from '../catalog.ts'
 import { contractOf } from '../command.ts'
 import type { Resource } from '../resource.ts'
 import { FILLER } from './synonyms.ts'
-import { split } from './words.ts'
+import { split, stem } from './words.ts'
 
 /** How much a word says about a command, by where it stands, most first. */
 const WEIGHT = {
@@ -86,7 +85,7 @@ function build(resource: Resource): Postings {
 const stemsOf = (text: string): string[] =>
   split(text)
     .filter((word) => !FILLER.has(word))
-    .map(stemmer)
+    .map(stem)
 
 function textsOf({ name, resource, command }: Entry): Record<Place, string> {
   const [headline = '', ...rest] = command.summary.split(/(?<=[.;])\s/)

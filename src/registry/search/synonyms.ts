@@ -64,7 +64,9 @@ pr, prs: pull
 mr, mrs: merge
 issue, bug, bug report, ticket, defect, problem: issue ticket bug
 task, todo, to do: task todo
-comment, note, remark: comment note
+activity, happen, timeline: event activity
+branch: ref
+comment, note, remark, discussion, conversation: comment note
 label, tag, category: label tag category
 user, person, people, someone, somebody, everyone, member, account, teammate, colleague, profile: user member people account
 folder, directory, dir: folder directory tree

@@ -9,6 +9,9 @@ const LONGEST_PHRASE = 3
 /** The words of a name or a sentence; `getUser` and `get_user` are two. */
 export const split = (text: string): string[] => wordsOf(kebab(text))
 
+/** Porter's stem, with one ending for "deployed" and "deployment". */
+export const stem = (word: string): string => stemmer(word).replace(/y$/, 'i')
+
 /** Stems, each with how surely it is meant, from 0 to 1. */
 type Meanings = Map<string, number>
 
@@ -36,17 +39,17 @@ type Thesaurus = Map<string, Meanings>
 
 let thesauri: { first: Thesaurus; later: Thesaurus } | undefined
 
-const keyOf = (words: readonly string[]): string => words.map(stemmer).join(' ')
+const keyOf = (words: readonly string[]): string => words.map(stem).join(' ')
 
 function readThesaurus(verbWeight: number): Thesaurus {
   const byPhrase: Thesaurus = new Map()
   const rows = (table: string, weight: number) => table.split('\n').map((line) => [line.split(':'), weight] as const)
   for (const [[phrases = '', words = ''], weight] of [...rows(VERBS, verbWeight), ...rows(NOUNS, 1)]) {
-    const stems = split(words).map(stemmer)
+    const stems = split(words).map(stem)
     for (const key of phrases.split(',').map((phrase) => keyOf(split(phrase)))) {
       const meanings: Meanings = byPhrase.get(key) ?? new Map()
-      for (const [at, stem] of stems.entries()) {
-        meanings.set(stem, Math.max(meanings.get(stem) ?? 0, weight * (at === 0 ? 1 : LATER_MEANING)))
+      for (const [at, term] of stems.entries()) {
+        meanings.set(term, Math.max(meanings.get(term) ?? 0, weight * (at === 0 ? 1 : LATER_MEANING)))
       }
       byPhrase.set(key, meanings)
     }
@@ -71,14 +74,24 @@ export function understand(query: string, resources: readonly string[]): Request
     while (phrase.length > 1 && !thesaurus.has(keyOf(phrase))) phrase = phrase.slice(0, -1)
     at += phrase.length - 1
     if (phrase.length === 1 && FILLER.has(phrase[0] ?? '') && words.length > 1) continue
-    concepts.set(keyOf(phrase), { said: stemmer(phrase.join('')), meant: thesaurus.get(keyOf(phrase)) ?? new Map() })
+    concepts.set(keyOf(phrase), conceptOf(phrase, thesaurus))
   }
   const [first] = concepts.values()
   const intent = intentOf(words, first)
   // A noun that is used as a verb, as in "comment on an issue", asks to make or to change one.
   if (intent === 'change' && !ACTIONS.some((verb) => first?.meant.has(verb))) concepts.set('', IMPLIED_ACTION)
-  for (const said of split(within ?? '').map(stemmer)) concepts.set(said, { said, meant: new Map() })
+  for (const said of split(within ?? '').map(stem)) concepts.set(said, { said, meant: new Map() })
   return { concepts: [...concepts.values()], intent, within }
+}
+
+function conceptOf(phrase: readonly string[], thesaurus: Thesaurus): Concept {
+  const word = phrase.join('')
+  const undone = /^un([a-z]{3,})$/.exec(word)?.[1]
+  const guessed = undone && !/^(der|i|til|read)/.test(undone) ? [stem(undone), stem('remove'), stem('delete')] : []
+  return {
+    said: /^(what|which|who)$/.test(word) ? '' : stem(word),
+    meant: thesaurus.get(keyOf(phrase)) ?? new Map(guessed.map((term) => [term, LATER_MEANING])),
+  }
 }
 
 /** "turn the alerts off" is "turn off the alerts". */
@@ -90,15 +103,16 @@ function rejoined(words: string[], phrases: Thesaurus): string[] {
 
 const PARTICLES = new Set(['off', 'up', 'down', 'out', 'back', 'over', 'away'])
 const PREAMBLE = /^\s*(please|how (do|can) (i|we|you)|how to|can (i|you)|i(['’]d| would)? (want|need|like) to)\b/i
-const ACTIONS = ['create', 'update', 'delete', 'move', 'run', 'stop'].map(stemmer)
+const ACTIONS = ['create', 'update', 'delete', 'move', 'run', 'stop'].map(stem)
 const IMPLIED_ACTION: Concept = {
   said: '',
-  meant: new Map(['create', 'add', 'update'].map((verb) => [stemmer(verb), LATER_MEANING])),
+  meant: new Map(['create', 'add', 'update'].map((verb) => [stem(verb), LATER_MEANING])),
 }
 
 function intentOf([opening = '', next = '']: readonly string[], first: Concept | undefined): Request['intent'] {
   if (ASKING.has(opening)) return 'read'
-  if (first?.meant.has(stemmer('delete')) || first?.meant.has(stemmer('remove'))) return 'remove'
+  if (opening === 'stop' && next.endsWith('ing')) return 'remove'
+  if (first?.meant.has(stem('delete')) || first?.meant.has(stem('remove'))) return 'remove'
   const isOrder = /^(a|an|the|my|on|to|up|this|some|someone|all)$/.test(next)
   return isOrder && !first?.meant.has('get') && !first?.meant.has('search') ? 'change' : undefined
 }
