@@ -1,16 +1,15 @@
 // How well, how cheaply and how fast `help <words>` finds a command, over real catalogues.
 // The requests in bench/help/ are model-labelled. Tune on tuning.tsv only: `--misses` prints the misses of that file.
-import { execFileSync, fork } from 'node:child_process'
-import { once } from 'node:events'
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { execFileSync } from 'node:child_process'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
 import { countTokens } from 'gpt-tokenizer'
+import { ENV, startVerbgate, stopAll } from './support/servers.mjs'
 
 const root = join(import.meta.dirname, '..')
-const home = mkdtempSync(join(tmpdir(), 'verbgate-bench-'))
+const home = ENV.HOME
 const NOWHERE = 'http://127.0.0.1:9'
 
 function installed(folder, path) {
@@ -59,24 +58,9 @@ const requestsIn = (name) =>
 const quantile = (values, part) => values.toSorted((one, other) => one - other)[Math.floor(values.length * part)]
 const percent = (results, holds) => `${((100 * results.filter(holds).length) / results.length).toFixed(1)}%`
 
-const REPORTER =
-  'data:text/javascript,process.on("message", () => process.send(process.cpuUsage())); process.channel?.unref()'
-
-const gateway = fork(join(root, 'dist/verbgate.cjs'), ['serve', '--port', '0'], {
-  env: { PATH: process.env.PATH, HOME: home, USERPROFILE: home },
-  execArgv: ['--import', REPORTER],
-  stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
-})
-
-async function cpuMs() {
-  gateway.send('cpu')
-  const [{ user, system }] = await once(gateway, 'message')
-  return (user + system) / 1000
-}
-
 try {
-  const [, url] = /listening on (\S+),/.exec(await once(gateway.stdout, 'data'))
-  const { personKey } = JSON.parse(readFileSync(join(home, '.verbgate/profile.json'), 'utf8'))
+  const { url, usage, personKey } = await startVerbgate()
+  const cpuMs = async () => (await usage()).cpuMs
   const headers = { authorization: `Bearer ${personKey}` }
 
   async function run(argv, slug = 'main') {
@@ -166,7 +150,5 @@ try {
     console.log(`| ${what} | ${cpu.toFixed(1)} | ${ms.toFixed(1)} |`)
   }
 } finally {
-  gateway.kill()
-  await once(gateway, 'close')
-  rmSync(home, { recursive: true, force: true })
+  await stopAll()
 }

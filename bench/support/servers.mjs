@@ -70,7 +70,7 @@ export async function startVerbgate() {
     const { token } = await run('key', 'create', 'bench', '--scope', scope, '--rate', '1000000')
     return { authorization: `Bearer ${token}` }
   }
-  return { ...server, run, headersFor }
+  return { ...server, personKey, run, headersFor }
 }
 
 export async function stopAll() {

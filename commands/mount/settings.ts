@@ -44,7 +44,13 @@ export const settingsFlags = z.object({
   env: secret(list('NAME=value; the value may hold ${secret:NAME}')),
   cwd: z.string().min(1).optional().describe('The folder to start it in'),
   root: list('A folder or file: URI that the MCP server is told to work in'),
-  openapi: secret(z.string().min(1).optional().describe('An OpenAPI document: its URL, its path, or "-" for stdin')),
+  openapi: secret(
+    z
+      .string()
+      .min(1, 'the document is empty')
+      .optional()
+      .describe('An OpenAPI document: its URL, its path, or "-" for stdin'),
+  ),
   baseUrl: secret(z.string().optional().describe("Replaces the document's server")),
   auth: secret(list('SCHEME=credential, for a security scheme of the document')),
 })

@@ -59,6 +59,7 @@ describe('documents', () => {
     ['swagger: "1.2"\n', /"1.2" is not supported/],
     ['openapi: 3.1.0\nwebhooks: {}', /no operations/],
     ['openapi: 3.1.0\npaths: {/a: {$ref: a.yaml}}', /"a.yaml" is in another file/],
+    ['openapi: 3.1.0\rpaths: {/a: {get: {parameters: [{name: q, in: Query}]}}}', /"q" is in "Query"/],
     ['openapi: 3.1.0\npaths: {/a: {get: {}}}', /--base-url/],
     [`openapi: 3.1.0\na0: &a0 x\n${laughs}`, /aliases expand/],
   ])('a bad one is refused with its cause: %#', async (stdin, cause) => {

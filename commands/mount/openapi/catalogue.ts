@@ -1,4 +1,4 @@
-import { CommandError, clip, invalid, isObject, kebab } from 'verbgate'
+import { CommandError, clip, excerpt, invalid, isObject, kebab } from 'verbgate'
 import { firstSentence } from '../mcp/tools.ts'
 import type { Catalogue, Operation } from '../upstream.ts'
 import { Arguments } from './arguments.ts'
@@ -126,6 +126,12 @@ class Reader {
       ...inPath.map((name): Parameter => ({ name, in: 'path', schema: { type: 'string' } })),
       ...declared.map((parameter) => follow(this.#spec, parameter)).map((one) => ({ ...one, name: String(one.name) })),
     ].filter((parameter) => parameter.in !== 'path' || inPath.includes(parameter.name))
+    const places: readonly string[] = this.#isSwagger ? [...PLACES, 'body', 'formData'] : PLACES
+    const lost = all.find((parameter) => !places.includes(parameter.in))
+    if (lost)
+      throw invalid(
+        `the parameter ${excerpt(lost.name)} is in ${excerpt(String(lost.in))}, not in ${places.join(', ')}`,
+      )
     return [...new Map(all.map((parameter) => [`${parameter.in} ${parameter.name}`, parameter])).values()]
   }
 

@@ -23,7 +23,7 @@ function parse(text: string): unknown {
     throw invalid('this is a web page or XML, not an OpenAPI document', 'Give the address of the JSON or YAML itself.')
   }
   if (text.trimStart().startsWith('```'))
-    throw invalid('the document is inside a Markdown code fence', 'Take that away.')
+    throw invalid('the document is inside a Markdown code fence', 'Remove the ``` lines around it.')
   try {
     return JSON.parse(text)
   } catch {
