@@ -1,5 +1,6 @@
 // What a read and a durable write cost on each host, over MCP. The PostgreSQL rows need VERBGATE_TEST_POSTGRES, the URL
-// of a server on which a database may be made: `scripts/postgres start` gives one.
+// of a server on which a database may be made: `scripts/postgres start` gives one. The workerd row needs
+// VERBGATE_TEST_WORKER, the --outdir of `wrangler deploy --dry-run`, and `npm ci` in test/heavy/workers.
 import { randomBytes } from 'node:crypto'
 import pg from 'pg'
 import { connect, median } from './support/calls.mjs'
@@ -10,6 +11,7 @@ const CALLERS = 8
 const ADMIN_KEY = randomBytes(16).toString('hex')
 const KEYS = { VERBGATE_ADMIN_KEY: ADMIN_KEY, VERBGATE_MASTER_KEY: randomBytes(32).toString('hex') }
 const POSTGRES = process.env.VERBGATE_TEST_POSTGRES
+const WORKER = process.env.VERBGATE_TEST_WORKER
 
 async function serving(count, env) {
   const node = () => start(BIN, (address) => ['serve', ...address], { ...KEYS, ...env })
@@ -28,11 +30,19 @@ async function onPostgres(count) {
   return { nodes, stop: () => stop().then(drop) }
 }
 
+async function onWorkerd() {
+  if (!WORKER) return undefined
+  const { startWorkerd } = await import('../test/heavy/workers/start.mjs')
+  const { url, stop } = await startWorkerd({ build: WORKER, variables: KEYS })
+  return { nodes: [{ url }], stop }
+}
+
 /** Each starts a host whose admin key is ADMIN_KEY, or gives nothing if it cannot run here. */
 const HOSTS = {
   SQLite: () => serving(1),
   PostgreSQL: () => onPostgres(1),
   'PostgreSQL, two nodes': () => onPostgres(2),
+  'Worker, on local workerd': onWorkerd,
 }
 
 /** The CPU time of the nodes that can tell theirs, without their database's. */

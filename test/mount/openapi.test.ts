@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { startApi } from '../support/api.ts'
 import { startGateway } from '../support/gateway.ts'
 import { document, mounted, string } from '../support/openapi.ts'
+import { needsProcess } from '../support/workerd.ts'
 
 const YAML = `
 openapi: 3.1.0
@@ -47,6 +48,7 @@ describe('documents', () => {
     await gw.ok('mount add b --openapi -', { key, stdin })
     expect((await gw.fail('b get')).message).toMatch(/not a public address/)
     expect(api.requests).toEqual([])
+    needsProcess('a host with a disk')
     await gw.ok(`mount add a --openapi ${path}`)
     expect(await gw.ok('a get')).toBe('{}')
   })
