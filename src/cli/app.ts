@@ -11,7 +11,7 @@ export interface CliOptions {
   url?: string
   /** More commands that run on the user's machine. */
   commands?: LocalCommands
-  /** Starts a gateway in this process, for `mcp` to use when there is no server to reach. */
+  /** Starts a gateway in this process, to use when there is no server to reach. */
   openLocal?(app: App): Promise<LocalGateway>
 }
 

@@ -1,4 +1,4 @@
-import { failureOf, type Incoming, jsonOrUndefined, type Outgoing, post, textOf } from './http.ts'
+import { failureOf, type Incoming, jsonOrUndefined, type Outgoing, post, postTo, textOf } from './http.ts'
 import type { Target } from './target.ts'
 
 type Payload = Pick<Outgoing, 'body'> & { type: string }
@@ -34,9 +34,11 @@ export class Client {
   }
 
   async #post(route: string, { type, body }: Payload): Promise<Incoming> {
-    const { url, key } = this.target
+    const { url, key, gateway } = this.target
     const headers = { 'content-type': type, ...(key && { authorization: `Bearer ${key}` }) }
-    const response = await post(`${url}/api/${route}`, { headers, body, signal: this.#signal })
+    const request = { headers, body, signal: this.#signal }
+    const path = `/api/${route}`
+    const response = await (gateway ? postTo(gateway, path, request) : post(url + path, request))
     const isPage = response.header('content-type')?.startsWith('text/html') && !response.header('verbgate-download')
     if (response.status !== 200 || isPage) throw failureOf(response, await textOf(response))
     return response

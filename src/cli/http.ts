@@ -1,6 +1,7 @@
 import http, { type ClientRequest } from 'node:http'
 import { Readable } from 'node:stream'
 import { CommandError, ERROR_CODES, type ErrorBody } from '../errors.ts'
+import type { LocalGateway } from './app.ts'
 
 export interface Outgoing {
   headers: Record<string, string>
@@ -73,6 +74,18 @@ export async function post(address: string, { headers, body, signal }: Outgoing)
     )
     send(request, body, reject)
   })
+}
+
+/** The same POST, to a gateway in this process. */
+export async function postTo(gateway: LocalGateway, path: string, request: Outgoing): Promise<Incoming> {
+  const { headers, body, signal } = request
+  const init = { method: 'POST', headers, body, signal, duplex: 'half' } as RequestInit
+  const response = await gateway.fetch(new Request(`http://localhost${path}`, init))
+  return {
+    status: response.status,
+    header: (name) => response.headers.get(name) ?? undefined,
+    body: response.body?.pipeThrough(new TransformStream(), { signal }) ?? [],
+  }
 }
 
 const isWhole = (body: Outgoing['body']): body is string | Uint8Array =>

@@ -1,12 +1,12 @@
 import { CommandError } from '../errors.ts'
 import type { App } from './app.ts'
 import { Client } from './client.ts'
-import type { Incoming } from './http.ts'
+import { type Incoming, Unreachable } from './http.ts'
 import { note } from './output.ts'
 import { Progress } from './progress.ts'
 import { show } from './show.ts'
 import { Upload } from './stdin.ts'
-import { targetOf } from './target.ts'
+import { keyOf, noServer, settingsOf } from './target.ts'
 
 /** A command line, less the two flags that belong to the CLI itself. */
 export interface Line {
@@ -28,12 +28,25 @@ export function readLine(words: readonly string[]): Line {
   }
 }
 
-/** Runs a command on the server and prints its answer. */
-export async function runRemote(app: App, { argv, asMe, yes }: Line): Promise<void> {
-  const client = new Client(targetOf(app, asMe))
-  const upload = beforeDashes(argv).includes('-') ? new Upload() : undefined
+/** Runs a command and prints its answer: on the server, or else on the profile's data folder. */
+export async function runRemote(app: App, line: Line): Promise<void> {
+  const settings = settingsOf(app, line.asMe)
+  const openLocal = settings.local && app.openLocal
+  if (!settings.url && !openLocal) throw noServer(app)
+  const target = { url: settings.url ?? '', key: keyOf(app, line.asMe, settings), workspace: settings.workspace }
+  const upload = beforeDashes(line.argv).includes('-') ? new Upload() : undefined
   if (upload && process.stdin.isTTY) await note('Reading stdin; end it with Ctrl-D.')
 
+  try {
+    if (settings.url) return await call(new Client(target), line, upload)
+  } catch (error) {
+    if (!(error instanceof Unreachable && openLocal) || upload?.replayable === false) throw error
+  }
+  const gateway = await openLocal?.(app)
+  await call(new Client({ ...target, gateway }), line, upload).finally(() => gateway?.close())
+}
+
+async function call(client: Client, { argv, yes }: Line, upload: Upload | undefined): Promise<void> {
   const send = (): Promise<Incoming> => {
     const progress = new Progress()
     const stdin =

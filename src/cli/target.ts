@@ -1,5 +1,5 @@
 import { CommandError, invalid } from '../errors.ts'
-import { type App, fromEnv, variable } from './app.ts'
+import { type App, fromEnv, type LocalGateway, variable } from './app.ts'
 import { type Profile, readProfile } from './profile.ts'
 
 /** Where calls go, and as whom. */
@@ -8,6 +8,8 @@ export interface Target {
   key?: string
   /** The default, for a command with no `--workspace`. */
   workspace?: string
+  /** One in this process, which takes the calls in the server's place. */
+  gateway?: LocalGateway
 }
 
 /** A server's address in one spelling, from whatever form of it was pasted. */

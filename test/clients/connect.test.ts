@@ -47,6 +47,24 @@ test('from a fresh install with no server: import, replace, use and undo', async
   expect((await machine.run('connect cursor --undo')).status).toBe(5)
 })
 
+test('after an import with no server, other commands run on the data folder too', async () => {
+  const machine = newMachine()
+  put(machine.home, { '.cursor/mcp.json': { mcpServers: { crm: server() } } })
+  await machine.ok('mount import --as-me')
+
+  expect(await machine.ok('mount list')).toMatch(/^crm\tstdio/m)
+  expect(await machine.ok('crm drop-all --yes')).toBe('dropped\n')
+  expect((await machine.run('mount refresh crm')).stderr).toContain('forbidden')
+
+  // A server has run on that folder, and is stopped.
+  const profile = dataOf(machine, '.verbgate/profile.json')
+  put(machine.home, { '.verbgate/profile.json': { ...profile, url: 'http://127.0.0.1:1' } })
+  await machine.ok('drive write a.txt --content -', { stdin: 'from stdin' })
+  expect(await machine.ok('drive read a.txt')).toContain('from stdin')
+  const env = { VERBGATE_URL: 'http://localhost:1', VERBGATE_API_KEY: profile.agentKey }
+  expect((await machine.run('mount list', { env })).stderr).toContain('cannot reach')
+})
+
 test("--replace covers Claude Code's three scopes, and --undo keeps what has changed since", async () => {
   const machine = newMachine()
   const cwd = join(machine.home, 'app')

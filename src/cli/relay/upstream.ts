@@ -1,5 +1,5 @@
 import type { App, LocalGateway } from '../app.ts'
-import { type Incoming, post, Unreachable } from '../http.ts'
+import { type Incoming, post, postTo, Unreachable } from '../http.ts'
 import { keyOf, noServer, settingsOf } from '../target.ts'
 
 export interface Post {
@@ -30,15 +30,7 @@ export class Upstream {
         if (!(error instanceof Unreachable && local && this.#app.openLocal) || request.signal.aborted) throw error
       }
     }
-    const gateway = await this.#open()
-    const response = await gateway.fetch(
-      new Request(`http://localhost${this.#path}`, { method: 'POST', ...this.#signed(request) } as RequestInit),
-    )
-    return {
-      status: response.status,
-      header: (name) => response.headers.get(name) ?? undefined,
-      body: response.body?.pipeThrough(new TransformStream(), { signal: request.signal }) ?? [],
-    }
+    return postTo(await this.#open(), this.#path, this.#signed(request))
   }
 
   /** On a new installation, makes the first user and the profile. */

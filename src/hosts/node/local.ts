@@ -10,7 +10,7 @@ import { GATEWAY_FLAGS, openGateway, settingsFrom } from './open.ts'
 
 const RIVAL_POLLS = 20
 
-/** The gateway that `mcp` runs for itself: the profile's, or a new installation. */
+/** The gateway that the CLI runs for itself: the profile's, or a new installation. */
 export async function openLocal(app: App): Promise<LocalGateway> {
   const profile = readProfile(app)
   const given = envValues(app, GATEWAY_FLAGS)
