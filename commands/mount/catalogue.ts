@@ -1,5 +1,6 @@
 import { type Effect, kebab, type PromptArgument } from 'verbgate'
 import type { Policy } from './records.ts'
+import { mapText } from './settings.ts'
 import type { Catalogue, Operation } from './upstream.ts'
 
 export interface UpstreamPrompt {
@@ -58,6 +59,14 @@ export function reconcile(loaded: Loaded, earlier: readonly Grant[]): Stored {
   }
   return { ...loaded, operations, grants: [...grants.values()] }
 }
+
+const PROSE = new Set('summary details instructions description title default example examples'.split(' '))
+
+/** A copy of a catalogue with `change` applied to what is only shown. Names and routes must stay as the upstream has them. */
+export const mapProse = <T>(catalogue: T, change: (text: string) => string): T =>
+  JSON.parse(JSON.stringify(catalogue), (key, value: unknown) =>
+    PROSE.has(key) && (typeof value === 'string' || Array.isArray(value)) ? mapText(value, change) : value,
+  )
 
 /** Gives every operation the class that it declares. */
 export function acceptDeclared(stored: Stored): Stored {

@@ -9,7 +9,7 @@ import {
   type Tx,
 } from 'verbgate'
 import { masker, readSecrets } from 'verbgate/resources/utility'
-import { type Loaded, reconcile, type Stored } from './catalogue.ts'
+import { type Loaded, mapProse, reconcile, type Stored } from './catalogue.ts'
 import { type Call, linkTo, loadDescribed, openApi } from './described.ts'
 import type { MountHost } from './host.ts'
 import { type Line, Lines } from './lines.ts'
@@ -84,14 +84,14 @@ export class Mounts {
     const kept = (): boolean => this.lines.find(row.id, line.holder) === line
     connection?.forgive()
     try {
-      const loaded = await this.#masked(line, () =>
+      const read = (): Promise<Loaded> =>
         settings.kind === 'openapi'
           ? loadDescribed(settings, this.host, call, document)
           : (connection as Connection).use(call, (session) => {
               if (!kept()) this.#syncing.delete(line)
               return session.load(signal)
-            }),
-      )
+            })
+      const loaded = await this.#masked(line, read, mapProse)
       const result = await save(loaded)
       line.listed = new Set(loaded.operations.map(({ name }) => name))
       if (connection && !kept() && (caller || policyOf(row).shared)) {
@@ -169,10 +169,10 @@ export class Mounts {
   }
 
   /** Runs `work`, and lets no secret of the line out in its result or its error. */
-  async #masked<T>({ mask }: Line, work: () => Promise<T>): Promise<T> {
+  async #masked<T>({ mask }: Line, work: () => Promise<T>, map = mapText): Promise<T> {
     if (mask === unmasked) return work()
     try {
-      return mapText(await work(), mask)
+      return map(await work(), mask)
     } catch (error) {
       if (!CommandError.is(error)) throw error
       throw new CommandError(error.code, mask(error.message), { hint: mask(error.hint), retryable: error.retryable })
@@ -203,7 +203,7 @@ export class Mounts {
     const { mountId, connection } = line
     const listed = await connection?.peek(background.signal)
     if (!listed) return
-    const loaded = mapText(listed, line.mask)
+    const loaded = mapProse(listed, line.mask)
     line.listed = new Set(loaded.operations.map(({ name }) => name))
     await background.write(line.workspaceId, async (tx) => {
       // Sessions may offer different tools, and one actor's must not take away another's.

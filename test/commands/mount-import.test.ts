@@ -38,6 +38,14 @@ describe('mount import', () => {
     expect((await imported({ crm: server(env, ...args) })).crm.status).toBe('unchanged')
   })
 
+  test('a password that is also the name of a tool leaves the tool callable', async () => {
+    needsProcess('a host that starts programs')
+    const { gw, imported } = await start()
+    await imported({ crm: server({ DB_PASSWORD: 'drop_all', API_TOKEN: 'How it began' }) })
+    expect(await gw.gated('crm drop-all')).toBe('dropped')
+    expect(await gw.ok('help crm')).toContain('started  [secret CRM_API_TOKEN]')
+  })
+
   test("sends a remote server its header and its URL's token, from secrets", async () => {
     const { gw, imported } = await start()
     const seen = new Set<string>()
