@@ -35,14 +35,22 @@ export const fillSecrets = (text: string, values: ReadonlyMap<string, string>): 
 /** A shorter value would be found by chance in ordinary text. */
 const SHORTEST_MASKED = 8
 
+const hexOf = (character: string): string => character.charCodeAt(0).toString(16).padStart(4, '0')
+
+/** A value in JSON, as JavaScript, PHP, Go and .NET each escape it. */
+function inJson(value: string): string[] {
+  const plain = JSON.stringify(value).slice(1, -1)
+  return [
+    plain,
+    plain.replaceAll('/', '\\/'),
+    plain.replace(/[<>&]/g, (character) => `\\u${hexOf(character)}`),
+    plain.replace(/[<>&'+`]/g, (character) => `\\u${hexOf(character).toUpperCase()}`),
+  ]
+}
+
 /** A value as it is, as JSON and a URL spell it, and line by line, as a log would have it. */
 const spellingsOf = (value: string): Set<string> =>
-  new Set([
-    value,
-    JSON.stringify(value).slice(1, -1),
-    encodeURIComponent(value.toWellFormed()),
-    ...value.split(/\r?\n/),
-  ])
+  new Set([value, ...inJson(value), encodeURIComponent(value.toWellFormed()), ...value.split(/\r?\n/)])
 
 /** Makes a function that takes the values of these secrets out of a text. */
 export function masker(values: ReadonlyMap<string, string>): (text: string) => string {

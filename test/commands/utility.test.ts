@@ -1,3 +1,4 @@
+import { masker } from 'verbgate/resources/utility'
 import { expect, test } from 'vitest'
 import { startGateway } from '../support/gateway.ts'
 
@@ -37,4 +38,13 @@ test('any key may wait, until its timeout', async () => {
   const key = await gw.key('--scope audit:read')
   expect(await gw.json('utility wait 0.01', { key })).toEqual({ waited: 0.01 })
   expect((await gw.fail('utility wait 600 --timeout-seconds 0.05', { key })).code).toBe('timeout')
+})
+
+test.each([
+  ['PHP', 'abc\\/def+gh&i'],
+  ['Go', 'abc/def+gh\\u0026i'],
+  ['.NET', 'abc/def\\u002Bgh\\u0026i'],
+])('a secret is masked where %s has escaped it in JSON', (_, spelling) => {
+  expect(JSON.parse(`"${spelling}"`)).toBe('abc/def+gh&i')
+  expect(masker(new Map([['KEY', 'abc/def+gh&i']]))(`{"bad":"${spelling}"}`)).toBe('{"bad":"[secret KEY]"}')
 })
