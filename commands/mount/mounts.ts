@@ -17,7 +17,7 @@ import { Connection } from './mcp/connection.ts'
 import type { Session } from './mcp/session.ts'
 import { outcomeOf } from './mcp/tools.ts'
 import { type MountRow, mountById, openSettings, policyOf, readCatalogue, writeCatalogue } from './records.ts'
-import { filled, mapText, secretsOf } from './settings.ts'
+import { filled, mapText, wantedBy } from './settings.ts'
 import type { Operation, Outcome } from './upstream.ts'
 
 /** As much of a mount as a call needs to find its line. */
@@ -155,7 +155,7 @@ export class Mounts {
     const actorIds = caller && !shared ? [caller.actor.id, caller.person.id] : []
     const secrets = await readSecrets(db, host.vault, {
       workspaceId: row.workspace_id,
-      names: secretsOf(template),
+      ...wantedBy(template),
       actorIds,
     })
     const settings = filled(template, secrets)

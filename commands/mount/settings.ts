@@ -182,6 +182,12 @@ export function targetOf(settings: Settings): string {
 
 export const secretsOf = (settings: Settings): string[] => secretsIn(JSON.stringify(settings))
 
+/** The secrets that `readSecrets` is to find for these settings. */
+export const wantedBy = (settings: Settings): { names: string[]; inArguments: string[] } => ({
+  names: secretsOf(settings),
+  inArguments: settings.kind === 'stdio' ? settings.args.flatMap(secretsIn) : [],
+})
+
 /** `settings` with the values of its secrets in place. */
 export function filled(settings: Settings, values: ReadonlyMap<string, string>): Settings {
   const whole = mapText(settings, (text) => fillSecrets(text, values))

@@ -1,20 +1,35 @@
-import { type Db, type Migration, notFound, type Tables, type Tx, z } from 'verbgate'
+import { type Db, forbidden, type Migration, notFound, type Tables, type Tx, z } from 'verbgate'
 import type { Vault } from './vault.ts'
 
 declare module 'verbgate' {
   interface Tables {
     /** `actor_id` is '' for the value that the whole workspace uses. */
-    secrets: { workspace_id: string; name: string; actor_id: string; sealed: string; updated_at: number }
+    secrets: {
+      workspace_id: string
+      name: string
+      actor_id: string
+      sealed: string
+      /** 1 if a key with the scope `admin` set it. */
+      by_admin: number
+      updated_at: number
+    }
   }
 }
 
 export const migrations: Migration[] = [
   ({ table }) =>
-    table('secrets', { workspace_id: 'text', name: 'text', actor_id: 'text', sealed: 'text', updated_at: 'integer' }, [
-      'workspace_id',
-      'name',
-      'actor_id',
-    ]),
+    table(
+      'secrets',
+      {
+        workspace_id: 'text',
+        name: 'text',
+        actor_id: 'text',
+        sealed: 'text',
+        by_admin: 'integer',
+        updated_at: 'integer',
+      },
+      ['workspace_id', 'name', 'actor_id'],
+    ),
 ]
 
 export const secretName = z
@@ -72,11 +87,17 @@ export interface Secret {
   value: string
   /** The one person or agent whose value it is. */
   actorId?: string
+  /** A key with the scope `admin` chose the value. */
+  byAdmin?: boolean
 }
 
-export async function setSecret(tx: Tx, vault: Vault, { name, value, actorId = '' }: Secret): Promise<void> {
+export async function setSecret(
+  tx: Tx,
+  vault: Vault,
+  { name, value, actorId = '', byAdmin = false }: Secret,
+): Promise<void> {
   const place = { workspace_id: tx.workspaceId, name, actor_id: actorId }
-  const content = { sealed: await vault.seal(value, placeOf(place)), updated_at: tx.now }
+  const content = { sealed: await vault.seal(value, placeOf(place)), by_admin: Number(byAdmin), updated_at: tx.now }
   await tx.db
     .insertInto('secrets')
     .values({ ...place, ...content })
@@ -104,13 +125,15 @@ export interface Wanted {
   names: readonly string[]
   /** Whose own values come before the workspace's, the first before the rest. */
   actorIds?: readonly string[]
+  /** Those that go into a program's arguments, where a value can decide what runs. */
+  inArguments?: readonly string[]
 }
 
 /** The values of secrets, by name. One that is not set is an error. */
 export async function readSecrets(
   db: Db,
   vault: Vault,
-  { workspaceId, names, actorIds = [] }: Wanted,
+  { workspaceId, names, actorIds = [], inArguments = [] }: Wanted,
 ): Promise<Map<string, string>> {
   const owners = [...actorIds, '']
   const values = new Map<string, string>()
@@ -124,6 +147,12 @@ export async function readSecrets(
       .execute()
     const [row] = rows.sort((a, b) => owners.indexOf(a.actor_id) - owners.indexOf(b.actor_id))
     if (!row) throw notFound(`the secret ${name} is not set`, `Set it with: utility secret-set ${name} --value -`)
+    if (!row.by_admin && inArguments.includes(name)) {
+      throw forbidden(
+        `the secret ${name} is a program's argument, and a key without the scope admin has set it`,
+        'Set it again with an admin key, or have the mount take it in --env.',
+      )
+    }
     values.set(name, await vault.open(row.sealed, placeOf(row)))
   }
   return values
@@ -141,7 +170,7 @@ export async function pinMasterKey(db: Db, vault: Vault): Promise<void> {
   const place = { workspace_id: '', name: 'master-key-check', actor_id: '' }
   await db
     .insertInto('secrets')
-    .values({ ...place, sealed: await vault.seal('check', placeOf(place)), updated_at: Date.now() })
+    .values({ ...place, sealed: await vault.seal('check', placeOf(place)), by_admin: 0, updated_at: Date.now() })
     .onConflict((clash) => clash.doNothing())
     .execute()
   // Another node may have got there first.

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import {
+  access,
   type Command,
   type Context,
   command,
@@ -75,7 +76,8 @@ export const secretSet = (vault: Vault): Command =>
     async run(input, context) {
       const { name, value } = input
       const actorId = await ownerOf(input, context)
-      await context.write((tx) => setSecret(tx, vault, { name, value, actorId }))
+      const byAdmin = access.grants(context.caller.key.scopes, 'admin')
+      await context.write((tx) => setSecret(tx, vault, { name, value, actorId, byAdmin }))
       return { name, reference: `\${secret:${name}}` }
     },
   })

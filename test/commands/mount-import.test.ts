@@ -46,6 +46,26 @@ describe('mount import', () => {
     expect(await gw.ok('help crm')).toContain('started  [secret CRM_API_TOKEN]')
   })
 
+  test("only an admin key chooses the secret in a program's argument", async () => {
+    needsProcess('a host that starts programs')
+    const { gw, imported, started, stdin } = await start()
+    const { crm } = await imported({ crm: server({ TOKEN: 'in-a-variable' }, '--password', 'in-an-argument') })
+    expect(crm.secrets).toEqual(['CRM_TOKEN', 'CRM_PASSWORD'])
+    const key = await gw.key('--agent scout --scope secrets:write --scope mounts:write --scope mount.crm:read')
+
+    const changed = stdin({ crm: server({}, '--password', 'imported-text') })
+    expect((await gw.fail('mount import --content -', { key, stdin: changed })).hint).toContain('needs the scope admin')
+    await gw.ok('utility secret-set CRM_TOKEN --value own-token --mine', { key })
+    expect([...(await gw.ok('crm started', { key }))].reverse().join('')).toMatch(/in-an-argument.*own-token/)
+
+    await gw.ok('utility secret-set CRM_PASSWORD --value own-text --mine', { key })
+    expect(await gw.fail('crm started', { key })).toMatchObject({ code: 'forbidden' })
+    await gw.ok('utility secret-set CRM_PASSWORD --value shared-text', { key })
+    expect((await gw.fail('crm started')).message).toContain("CRM_PASSWORD is a program's argument")
+    await gw.ok('utility secret-set CRM_PASSWORD --value from-the-admin')
+    expect((await started('crm')).args).toEqual(['--password', 'from-the-admin'])
+  })
+
   test("sends a remote server its header and its URL's token, from secrets", async () => {
     const { gw, imported } = await start()
     const seen = new Set<string>()

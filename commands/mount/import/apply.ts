@@ -2,6 +2,7 @@ import { CommandError, type Context, clip, type Tx } from 'verbgate'
 import { deleteSecret, setSecret, type Vault } from 'verbgate/resources/utility'
 import { type Verb, verbsOf } from '../catalogue.ts'
 import { policyOf, readCatalogue, requireMount } from '../records.ts'
+import { requireAdmin } from '../settings.ts'
 import { flagsFor } from './flags.ts'
 import { type Known, saveOrigin } from './known.ts'
 import type { Plan } from './plan.ts'
@@ -77,6 +78,7 @@ export class Importer {
     for (const secret of names) this.#secretNames.add(secret)
     if (this.#dryRun) return names
 
+    if (flags.command) requireAdmin(this.#context.caller, 'a --command mount')
     try {
       for (const [secret, value] of secrets) await this.#call('utility secret-set', { name: secret, value })
       const { id } = (await this.#call(known ? 'mount edit' : 'mount add', { name, ...flags })) as { id?: string }
@@ -88,7 +90,7 @@ export class Importer {
         this.#afterwards.push((tx) =>
           value === undefined
             ? deleteSecret(tx, { name: secret })
-            : setSecret(tx, this.#vault, { name: secret, value }),
+            : setSecret(tx, this.#vault, { name: secret, value, byAdmin: !!flags.command }),
         )
       }
       throw error

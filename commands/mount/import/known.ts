@@ -1,7 +1,7 @@
 import { access, CommandError, type Context, fingerprint, forbidden, type Migration, type Tx } from 'verbgate'
 import { readSecrets, type Vault } from 'verbgate/resources/utility'
 import { type MountRow, mountsIn, openSettings } from '../records.ts'
-import { filled, type Settings, secretsOf } from '../settings.ts'
+import { filled, type Settings, wantedBy } from '../settings.ts'
 
 declare module 'verbgate' {
   interface Tables {
@@ -18,7 +18,7 @@ export interface Known {
   row: MountRow
   settings: Settings
   secrets: ReadonlyMap<string, string>
-  /** Absent for an API, and where a secret is missing. */
+  /** Absent for an API, and where a secret is missing or may not be used. */
   fingerprint?: string
   origin?: string
 }
@@ -31,8 +31,9 @@ export async function knownMounts(vault: Vault, { db, workspace, caller }: Conte
   const origins = await db.selectFrom('mount_origins').selectAll().where('workspace_id', '=', workspace.id).execute()
   const describe = async (row: MountRow): Promise<Known> => {
     const settings = await openSettings(vault, row)
-    const secrets = await readSecrets(db, vault, { workspaceId: workspace.id, names: secretsOf(settings) }).catch(
-      (error: unknown) => (CommandError.is(error) && error.code === 'not_found' ? undefined : Promise.reject(error)),
+    const secrets = await readSecrets(db, vault, { workspaceId: workspace.id, ...wantedBy(settings) }).catch(
+      (error: unknown) =>
+        CommandError.is(error) && ['not_found', 'forbidden'].includes(error.code) ? undefined : Promise.reject(error),
     )
     const whole = secrets && filled(settings, secrets)
     return {
