@@ -78,6 +78,14 @@ test('a secret does not follow a mount to another origin', async () => {
   expect(other.tokens()).toEqual([undefined])
 })
 
+test('an address that serves other JSON is named as no MCP server', async () => {
+  const gw = await startGateway()
+  const api = await listen((_, response) => response.setHeader('content-type', 'application/json').end('{"ok":true}'))
+  expect((await gw.fail(`mount add api --url ${api.url}`)).message).toBe(
+    'api did not start: it answered with something that is not MCP',
+  )
+})
+
 test('an edit that cannot connect changes nothing', async () => {
   const { gw } = await mounted()
   const locked = await listen((_, response) => response.writeHead(401).end('who are you?'))

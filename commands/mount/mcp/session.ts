@@ -30,6 +30,8 @@ const CONNECT_MS = 120_000
 const PING_MS = 3000
 const MAX_PAGES = 1000
 const METHOD_NOT_FOUND = -32601
+/** The SDK reports a message that fits none of its schemas with pages of JSON. */
+const SCHEMA_REPORT = /"code": "invalid_union"/
 /** Results are read leniently, since the SDK's own schemas refuse a whole list for one odd entry. */
 const ANY_RESULT = z.custom<JsonObject>()
 /** A command's own signal is what limits a call. */
@@ -225,6 +227,7 @@ export class Session {
       return { problem: `no longer knows this session (HTTP ${status})`, fatal: true }
     }
     if (status) return { problem: `answered HTTP ${status}: ${message}`, fatal: status === 404 }
+    if (SCHEMA_REPORT.test(message)) return { problem: 'answered with something that is not MCP', fatal: false }
     return { problem: `ran into an error: ${message}`, fatal: CommandError.is(error) }
   }
 
