@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { elapsed, percentile, queryNumber, taskNumber } from './tasks.mjs'
 
 const TASKS = 1000
-const CALLS = Number(process.env.CALLS ?? 100)
-const WARM_UP = 20
+const ROUNDS = 10
+const TURN = { calls: 50, ms: 700 }
 const PEERS = join(import.meta.dirname, '../peers/planner')
 const program = (name) => join(PEERS, 'node_modules/.bin', name)
 const seed = Array.from({ length: TASKS }, (_, n) => taskNumber(n))
@@ -86,7 +86,27 @@ const PRODUCTS = {
   },
 }
 
-/** Times each product as an MCP client sees it, over stdio. They take turns, so that load falls on all alike. */
+/** The CPU time of a process with its threads and children, as Linux counts it. */
+function cpuMs(pid) {
+  const numbers = (thread, file) => readFileSync(`/proc/${pid}/task/${thread}/${file}`, 'utf8').match(/\d+/g) ?? []
+  return readdirSync(`/proc/${pid}/task`)
+    .flatMap((thread) => [numbers(thread, 'schedstat')[0] / 1e6, ...numbers(thread, 'children').map(cpuMs)])
+    .reduce((sum, ms) => sum + ms)
+}
+
+/** Makes calls for a while, and gives the median time of one, and its mean CPU time. */
+async function turn(call, pid, first) {
+  const [until, before, times] = [performance.now() + TURN.ms, cpuMs(pid), []]
+  for (let n = first; n < first + TURN.calls && performance.now() < until; n++) {
+    times.push(await elapsed(() => call(taskNumber(TASKS + n), n)))
+  }
+  return { wall: percentile(times, 0.5), CPU: (cpuMs(pid) - before) / times.length }
+}
+
+/**
+ * Times each product as an MCP client sees it, over stdio. They take turns, so that load falls on all alike, and the
+ * first half of the rounds warms them up.
+ */
 export async function againstPeers(folder) {
   if (!existsSync(program('backlog'))) {
     execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--no-package-lock'], { cwd: PEERS })
@@ -101,7 +121,10 @@ export async function againstPeers(folder) {
     )
     return async (name, input) => {
       const { isError, content } = await client.callTool({ name, arguments: input })
-      assert(!isError && /customer|Created|added new task/.test(content[0].text), `${name}: ${content[0].text.slice(0, 500)}`)
+      assert(
+        !isError && /customer|Created|added new task/.test(content[0].text),
+        `${name}: ${content[0].text.slice(0, 500)}`,
+      )
     }
   }
   try {
@@ -111,20 +134,25 @@ export async function againstPeers(folder) {
       mkdirSync(home)
       products.push(await setUp(home, startIn(home)))
     }
-    console.log(`| Median ms at ${TASKS} tasks | ${Object.keys(PRODUCTS).join(' | ')} | Best peer / Verbgate |`)
+    console.log(`| ms a call at ${TASKS} tasks | ${Object.keys(PRODUCTS).join(' | ')} | Best peer / Verbgate |`)
     console.log(`|${' --- |'.repeat(products.length + 2)}`)
     for (const operation of ['list', 'search', 'next', 'create']) {
-      const times = products.map(() => [])
-      for (let n = 0; n < WARM_UP + CALLS; n++) {
+      const turns = products.map(() => [])
+      for (let round = 0; round < ROUNDS; round++) {
         for (const [at, { [operation]: call }] of products.entries()) {
-          if (call) times[at].push(await elapsed(() => call(taskNumber(TASKS + n), n)))
+          if (call) turns[at].push(await turn(call, clients[at].transport.pid, round * TURN.calls))
         }
       }
-      const [ours, ...theirs] = times.map((all) => percentile(all.slice(WARM_UP), 0.5))
-      const ratio = Math.min(...theirs.filter(Boolean)) / ours
-      console.log(
-        `| ${operation} | ${[ours, ...theirs, ratio].map((value) => value?.toFixed(1) ?? 'none').join(' | ')} |`,
-      )
+      for (const clock of ['wall', 'CPU']) {
+        const [ours, ...theirs] = turns.map((all) =>
+          percentile(
+            all.slice(ROUNDS / 2).map((one) => one[clock]),
+            0.5,
+          ),
+        )
+        const figures = [ours, ...theirs, Math.min(...theirs.filter(Boolean)) / ours]
+        console.log(`| ${operation}, ${clock} | ${figures.map((ms) => ms?.toFixed(1) ?? 'none').join(' | ')} |`)
+      }
     }
   } finally {
     await Promise.all(clients.map((client) => client.close()))

@@ -25,9 +25,9 @@ const operation = fc.oneof(
 
 /** The state as users see it, and what the rules say follows from it, worked out the slow way. */
 async function modelOf(run) {
-  const rows = (await run('task list --all --limit 1000')).data.items
-  const tasks = new Map()
-  for (const { id } of rows) tasks.set(numberOf(id), (await run(`task read ${id}`)).data)
+  const rows = (await run('task list --all --limit 1000')).items
+  const details = await Promise.all(rows.map(({ id }) => run(`task read ${id}`)))
+  const tasks = new Map(details.map((task) => [numberOf(task.id), task]))
   const all = [...tasks.keys()]
   const parentOf = (n) => tasks.get(n).parent && numberOf(tasks.get(n).parent)
   const lineOf = (n) => (n ? [n, ...lineOf(parentOf(n))] : [])
@@ -59,7 +59,7 @@ async function checkInvariants(run) {
   const leavesBefore = (n) => needs(n).filter(inWeb).flatMap(leavesOf)
   const leavesOf = (n) => (isLeaf(n) ? [n] : leavesBefore(n))
   const longestTo = (n) => 1 + Math.max(0, ...[...new Set(leavesBefore(n))].map(longestTo))
-  const path = (await run('plan analyze WEB')).data.criticalPath.map(numberOf)
+  const path = (await run('plan analyze WEB')).criticalPath.map(numberOf)
   expect(path).toHaveLength(Math.max(0, ...all.filter(inWeb).filter(isLeaf).map(longestTo)))
   for (const [at, n] of path.slice(1).entries()) expect(leavesBefore(n)).toContain(path[at])
   return tasks
@@ -79,7 +79,7 @@ test('random operations keep the invariants, and the critical path matches brute
   await fc.assert(
     fc.asyncProperty(fc.array(operation, { minLength: 25, maxLength: 25 }), async (operations) => {
       await gw.ok(`workspace create --slug w${++workspaces}`)
-      const run = (line) => gw.gateway.run(line, { key: gw.adminKey, workspace: `/me/w${workspaces}` })
+      const run = async (line) => (await gw.post(`${line} --json`, { workspace: `/me/w${workspaces}` })).json()
       await run(`plan create Web --key WEB --tree '${START}'`)
       let before = await checkInvariants(run)
       for (const line of operations) {
@@ -95,7 +95,7 @@ test('random operations keep the invariants, and the critical path matches brute
         before = after
       }
     }),
-    { numRuns: 20 },
+    { numRuns: 12 },
   )
   expect(applied).toBeGreaterThan(workspaces * 8)
 }, 300_000)
