@@ -16,7 +16,7 @@ test('a killed gateway leaves no child or grandchild, and the next one starts no
   await machine.serve()
   expect(await machine.ok('help odd lookup')).toContain('--pin')
   expect(JSON.parse(await machine.ok('mount status odd --json'))).toMatchObject({ state: 'idle', connections: 0 })
-  expect(await machine.ok('odd list-logs')).toBe('none')
+  expect((await machine.ok('odd list-logs')).trimEnd()).toBe('none')
 })
 
 test('no credential is on disk in the clear, and a wrong master key refuses to start', async () => {
