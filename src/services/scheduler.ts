@@ -115,7 +115,7 @@ export class Scheduler {
   }
 
   async #run({ name, key, payload, due_at, attempts }: Row): Promise<void> {
-    const { db, log } = this.#background
+    const { db, log, signal } = this.#background
     const work = this.#work.get(name)
     const lease = newId('lease')
     const row = db.updateTable('scheduled').where('name', '=', name).where('key', '=', key)
@@ -135,6 +135,8 @@ export class Scheduler {
         await mine.set({ lease: null, attempts: 0, due_at: Date.now() + work.everyMs }).execute()
       } else await db.deleteFrom('scheduled').where('name', '=', name).where('lease', '=', lease).execute()
     } catch (error) {
+      // Work that a stop has cut short has not failed, and is due at the next start.
+      if (signal.aborted) return void (await mine.set({ lease: null, due_at }).execute())
       log('warn', 'scheduled work failed and will be tried again', { work: name, attempts: attempts + 1, error })
       const wait = Math.min(1000 * 2 ** attempts, 600_000)
       await mine.set({ lease: null, attempts: attempts + 1, due_at: Date.now() + wait }).execute()

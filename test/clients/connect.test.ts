@@ -65,6 +65,15 @@ test('after an import with no server, other commands run on the data folder too'
   expect((await machine.run('mount list', { env })).stderr).toContain('cannot reach')
 })
 
+test('a command that ends while a mount is loading reports no failure', async () => {
+  const machine = newMachine()
+  put(machine.home, { '.cursor/mcp.json': { mcpServers: { crm: server() } } })
+  await machine.ok('mount import --as-me')
+  const silent = ['--command', process.execPath, '--arg=-e', '--arg', 'process.stdin.resume()']
+  await machine.ok(['mount', 'add', 'slow', ...silent, '--lazy', '--as-me'])
+  expect(await machine.run('utility wait 1')).toMatchObject({ status: 0, stderr: '' })
+})
+
 test("--replace covers Claude Code's three scopes, and --undo keeps what has changed since", async () => {
   const machine = newMachine()
   const cwd = join(machine.home, 'app')
