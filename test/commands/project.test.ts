@@ -61,12 +61,12 @@ test('a whole project, through real MCP clients', async () => {
   // A mention is picked up.
   await bob.say('task comment SHOP-4 "@ada what was slow?"')
   const [mention] = (await ada.json('mention list')).items
-  expect(mention).toMatchObject({ in: 'SHOP-4', by: 'bob' })
+  expect(mention).toMatchObject({ in: 'SHOP-4', by: 'me/bob' })
   await ada.say(`task comment ${mention.in} "See memory" && mention resolve ${mention.id}`)
   expect(await ada.say('workspace brief')).not.toContain('Mentions')
 
   // What Ada learned is recalled, then contradicted, which flags the task that relies on it.
-  expect((await bob.json('memory recall "slow tax"')).episodes).toMatchObject([{ by: 'ada', source: 'SHOP-1' }])
+  expect((await bob.json('memory recall "slow tax"')).episodes).toMatchObject([{ by: 'me/ada', source: 'SHOP-1' }])
   expect(await bob.say('memory recall "cart store"')).toContain('engine: MySQL')
   await ada.say('memory learn --subject "cart store" --predicate engine --value PostgreSQL')
   expect(await bob.json('memory recall "cart store"')).toMatchObject({
