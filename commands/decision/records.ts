@@ -100,4 +100,18 @@ export const decisionKind: Kind = {
       status,
     })),
   resolve: async (typed, context) => (await load(context, [typed]))[0]?.id,
+  async hides(refs, viewer, catalog) {
+    const rows = await viewer.db
+      .selectFrom('decisions')
+      .select(['id', 'about'])
+      .where('workspace_id', '=', viewer.workspaceId)
+      .where('id', 'in', refs)
+      .execute()
+    const closed = await things.restricted(
+      catalog,
+      viewer,
+      rows.map(({ about }) => about),
+    )
+    return rows.filter(({ about }) => closed.has(about)).map(({ id }) => id)
+  },
 }

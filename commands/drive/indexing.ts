@@ -60,4 +60,5 @@ export const fileKind: Kind = {
     const entry = await selectEntries(db, workspace.id).where('path', '=', path).executeTakeFirst()
     return entry && isFile(entry) ? path : undefined
   },
+  hides: async () => [],
 }

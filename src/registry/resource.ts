@@ -2,6 +2,7 @@ import type { Caller, Workspace } from '../access/caller.ts'
 import type { LinkChange } from '../services/links.ts'
 import type { Migration } from '../store/migrate.ts'
 import type { Db } from '../store/store.ts'
+import type { Catalog } from './catalog.ts'
 import type { Command, Reach } from './command.ts'
 import type { Background, Context, Event, Tx } from './context.ts'
 
@@ -81,7 +82,11 @@ export interface Kind {
    * Which of these are private from the viewer or, with no caller, from anyone in the workspace; deleted ones too.
    * What was drawn from one, such as a lesson, is hidden with it. Without this, all that `show` leaves out is.
    */
-  hides?(refs: readonly string[], viewer: Pick<Tx, 'db' | 'workspaceId' | 'caller'>): Promise<readonly string[]>
+  hides?(
+    refs: readonly string[],
+    viewer: Pick<Tx, 'db' | 'workspaceId' | 'caller'>,
+    catalog: Catalog,
+  ): Promise<readonly string[]>
   /** Its things can be ordered by `blocks` links among themselves, which `linked` then vets. */
   ordered?: boolean
 }

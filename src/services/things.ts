@@ -75,7 +75,7 @@ export async function restricted(
   const closed = new Set<string>()
   for (const kind of new Set(all.map((thing) => thing.kind))) {
     for (const refs of batches(all.filter((thing) => thing.kind === kind).map(({ ref }) => ref))) {
-      for (const ref of (await kindIn(catalog, kind)?.hides?.(refs, viewer)) ?? refs)
+      for (const ref of (await kindIn(catalog, kind)?.hides?.(refs, viewer, catalog)) ?? refs)
         closed.add(subjectOf({ kind, ref }))
     }
   }

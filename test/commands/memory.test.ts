@@ -147,3 +147,26 @@ test('the pinned prompt asks for memory to be used, if the key can use it', asyn
   expect(await pinned(gw.agentKey)).toContain('Keep lasting knowledge in `memory`')
   expect(await pinned(await gw.key('--scope drive:read'))).not.toContain('lasting knowledge')
 })
+
+describe('a memory with a source', () => {
+  test('outlives the file that it came from', async () => {
+    const gw = await startGateway()
+    await gw.ok('drive write spec.md --content x && memory learn "It demands TLS" --source spec.md')
+    await gw.gated('drive delete spec.md')
+    expect(await gw.ok('memory recall TLS')).toContain('It demands TLS')
+  })
+
+  test('from a file or a decision flags the work that relied on the old value, unless it is private', async () => {
+    const gw = await startGateway()
+    await gw.ok('drive write spec.md --content x && task create Migrate && plan create Secret --key SEC --private')
+    const [open, secret] = [await gw.json('decision ask Which'), await gw.json('decision ask Which --plan SEC')]
+    for (const [at, source] of ['spec.md', open.id, secret.id].entries()) {
+      await gw.ok(`memory learn --subject db${at} --predicate version --value old --affects 1`)
+      await gw.ok(`memory learn --subject db${at} --predicate version --value new${at} --source ${source}`)
+    }
+    const { personKey: key } = await gw.person('ann')
+    expect((await gw.ok('task comments 1', { key })).match(/new\d/g)).toEqual(['new0', 'new1'])
+    expect(await gw.ok('memory recall db2', { key })).not.toContain('new2')
+    expect(await gw.ok('memory recall db2')).toContain('new2')
+  })
+})
