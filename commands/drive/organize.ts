@@ -1,6 +1,6 @@
-import { command, excerpt, invalid, type Tx, z } from 'verbgate'
+import { command, excerpt, invalid, links, type Tx, z } from 'verbgate'
 import { liveTree, makeFolders, requireFree, settle } from './changes.ts'
-import { unindexFiles } from './indexing.ts'
+import { KIND, unindexFiles } from './indexing.ts'
 import { ancestorsOf, checked, entryPath, isInside, join, nameOf, normalize, parentOf } from './paths.ts'
 import { LIVE } from './tables.ts'
 import { isFile, requireEntry, subtree } from './tree.ts'
@@ -17,7 +17,9 @@ async function moveTo(tx: Tx, from: string, path: string): Promise<Moved> {
   const entries = await subtree(tree, top)
   await unindexFiles(tx, entries)
   await settle(tx, entries, { trashId: LIVE, path: from }, path)
-  const files = entries.filter(isFile).length
+  const paths = new Map(entries.filter(isFile).map((file) => [file.path, path + file.path.slice(from.length)]))
+  await links.move(tx, KIND, paths)
+  const files = paths.size
   await tx.emit('drive.moved', path, { from, files })
   return { from, path, files }
 }

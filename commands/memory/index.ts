@@ -58,6 +58,14 @@ export const memory: Resource = resource({
       const episode = await recordEpisode(tx, String(data.text), originNow(tx, subject))
       await extractLater(tx, episode)
     },
+    async 'link.moved'({ subject, data }, { db, workspaceId }) {
+      await db
+        .updateTable('memories')
+        .set({ source: subject })
+        .where('workspace_id', '=', workspaceId)
+        .where('source', '=', String(data.from))
+        .execute()
+    },
   },
   work: { [EXTRACT]: { run: (id, background) => extract(String(id), background) } },
 })

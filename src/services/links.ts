@@ -108,6 +108,27 @@ export async function at(
     .map(fromRow)
 }
 
+/** Carries the links of things whose refs have changed, given as old to new, and emits `link.moved` for each. */
+export async function move(tx: Tx, kind: string, refs: ReadonlyMap<string, string>): Promise<void> {
+  const old = [
+    ...(await at(tx.db, tx.workspaceId, 'from', kind, [...refs.keys()])),
+    ...(await at(tx.db, tx.workspaceId, 'to', kind, [...refs.keys()])),
+  ]
+  const moved = new Map<string, string>()
+  const follow = (end: Thing): Thing => {
+    const ref = end.kind === kind ? refs.get(end.ref) : undefined
+    if (ref === undefined) return end
+    moved.set(subjectOf({ kind, ref }), subjectOf(end))
+    return { kind, ref }
+  }
+  await remove(tx, old)
+  await add(
+    tx,
+    old.map(({ from, relation, to }) => ({ from: follow(from), relation, to: follow(to) })),
+  )
+  for (const [subject, from] of moved) await tx.emit('link.moved', subject, { from })
+}
+
 /** Describes those of the links whose two ends this caller may see. */
 export async function visible(context: Context, links: readonly Link[]): Promise<Link<Shown>[]> {
   const shown = await show(

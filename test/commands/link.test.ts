@@ -52,3 +52,18 @@ test('a name that fits two things is refused, and a key links only what it may r
   expect((await gw.fail('link add note:Web WEB-2', { key })).code).toBe('not_found')
   expect((await gw.json('link list', { key })).items).toEqual([])
 })
+
+test('links and memories follow a file that is moved or renamed', async () => {
+  const gw = await start()
+  await gw.ok('drive write a/x.md --content x && drive write a/y.md --content y && drive write ab.md --content z')
+  await gw.ok('link add 1 a/x.md && link add 1 ab.md && link add a/x.md a/y.md --kind supersedes')
+  const { id } = await gw.json('memory learn "It demands TLS" --source a/y.md')
+  await gw.ok('drive move a b && drive rename b/y.md z.md && drive write a/x.md --content another')
+  expect((await gw.json('link list')).items.map(({ from, to }) => `${from} ${to}`)).toEqual([
+    'file:b/x.md file:b/z.md',
+    `${id} file:b/z.md`,
+    'WEB-1 file:ab.md',
+    'WEB-1 file:b/x.md',
+  ])
+  expect((await gw.json(`memory read ${id}`)).source).toBe('file:b/z.md')
+})
