@@ -382,3 +382,12 @@ describe('with memory', () => {
     expect(await gw.ok('task comments 2')).toBe('No comments.')
   })
 })
+
+test('a task that is moved out of a draft still waits for a person', async () => {
+  const gw = await planned([{ title: 'Phase', draft: true, subtasks: [{ title: 'Risky' }] }])
+  await gw.ok(`plan create Idea --key IDEA --draft --tree '[{"title":"Riskier"}]'`)
+  await gw.ok('task move 2 --plan WEB && task move 3 --plan WEB', { key: gw.agentKey })
+  expect(await gw.ready()).toEqual([])
+  await gw.ok('task activate 2 && task activate 3')
+  expect(await gw.ready()).toEqual([2, 3])
+})

@@ -2,9 +2,11 @@ import { sql } from 'kysely'
 import { conflict, type Tx } from 'verbgate'
 import { refuseCycle } from './order.ts'
 import { contains, depthOf, MAX_DEPTH, pathsBetween, topOf, within } from './paths.ts'
+import { lookUpPlan } from './plans.ts'
 import { type Effects, recheckLeaf, reconcile, reopenAbove, UNCLAIMED } from './readiness.ts'
 import {
   allTasks,
+  ancestorsOf,
   childrenOf,
   findTask,
   idOf,
@@ -43,7 +45,10 @@ async function pathAt(tx: Tx, task: Task, { plan, parent }: Destination, positio
   return pathsBetween(place.path, 1, previous?.path, following?.path)[0] as string
 }
 
-/** Moves a task with all below it. Refs do not change, so links keep their meaning. */
+const awaitsApproval = async (tx: Tx, task: Task): Promise<boolean> =>
+  [task, ...(await ancestorsOf(tx, task)), await lookUpPlan(tx, task.plan)].some((each) => each?.draft)
+
+/** Moves a task with all below it. Refs do not change, so links keep their meaning. Part of a draft stays a draft. */
 export async function move(tx: Tx, by: Holder, task: Task, to: Destination, position?: number): Promise<Effects> {
   const { plan, parent } = to
   const [id, left] = [idOf(task), parentsOf(task)]
@@ -55,6 +60,7 @@ export async function move(tx: Tx, by: Holder, task: Task, to: Destination, posi
   const deepest = moving.reduce((depth, each) => Math.max(depth, depthOf(each.path)), 0)
   if (deepest - depthOf(task.path) + depthOf(path) > MAX_DEPTH) throw tooDeep(`part of ${id}`)
   if (parent) await makeParent(tx, by, parent)
+  const draft = Number(await awaitsApproval(tx, task))
 
   await updateTasks(tx)
     .set({
@@ -64,7 +70,7 @@ export async function move(tx: Tx, by: Holder, task: Task, to: Destination, posi
     })
     .where(within(task.path))
     .execute()
-  await patch(tx, task, { parent: parent?.ref ?? plan.key })
+  await patch(tx, task, { parent: parent?.ref ?? plan.key, draft })
   await reread(tx, task)
   await refuseCycle(tx, [task.ref])
   await log(tx, by, task.ref, 'change', `moved to ${parent ? idOf(parent) : plan.key}`)
