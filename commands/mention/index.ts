@@ -1,4 +1,5 @@
 import {
+  access,
   type Context,
   command,
   excerpt,
@@ -28,13 +29,14 @@ const item = z.object({
   resolved: z.boolean().optional(),
 })
 
-/** Those that name the caller, or the person whose agent it is. */
+/** Those that name the caller, or the person whose agent it is. What an agent asks its person is not for itself. */
 const mine = ({ db, workspace, caller }: Context) =>
   db
     .selectFrom('mentions')
     .selectAll()
     .where('workspace_id', '=', workspace.id)
     .where('actor_id', 'in', [caller.actor.id, caller.person.id])
+    .where(({ eb, or }) => or([eb('actor_id', '=', caller.actor.id), eb('author', '<>', access.fullName(caller))]))
 
 async function describe(context: Context, rows: readonly Tables['mentions'][], all = false) {
   const sources = await things.show(

@@ -79,3 +79,11 @@ test('a key that cannot read notes sees no mention in one', async () => {
   await reaches('@scout', scout)
   expect(await inbox(await gw.key('--agent scout --scope tasks:read'))).toEqual([])
 })
+
+test('an agent neither gets nor resolves its own question to its person', async () => {
+  await gw.ok('memory note-write Question "@ann may I?"', { key: ann.agentKey })
+  const asked = async (key) => (await inbox(key)).filter((one) => one.in === 'note:Question')
+  const [{ id }] = await asked(ann.personKey)
+  expect(await asked(ann.agentKey)).toEqual([])
+  expect((await gw.fail(`mention resolve ${id}`, { key: ann.agentKey })).code).toBe('not_found')
+})
