@@ -80,6 +80,7 @@ const save = command({
           title: input.title ?? plan.title,
           description: input.description ?? plan.description,
           visibility,
+          confidential: Number(visibility === 'private' && plan.visibility !== 'workspace'),
           tasks: rows.length,
           created_at: tx.now,
         },
@@ -136,6 +137,7 @@ const list = command({
 const fork = command({
   verb: 'fork',
   summary: 'Start a fresh plan in this workspace from a blueprint',
+  details: 'A private blueprint of a private or shared plan gives a private plan, unless you add --no-private.',
   effect: 'write',
   input: oneBlueprint.extend({ title: fields.title.optional().describe("By default the blueprint's"), ...startFlags }),
   positional: ['id'],
@@ -145,7 +147,13 @@ const fork = command({
     context.write(async (tx) => {
       const source = await findBlueprint(tx.db, context.caller, id)
       const origin = `the blueprint ${excerpt(source.title)} by ${source.owner} (${id})`
-      const wanted = { ...flags, title: title ?? source.title, description: source.description, origin }
+      const wanted = {
+        ...flags,
+        title: title ?? source.title,
+        description: source.description,
+        origin,
+        private: flags.private ?? source.confidential === 1,
+      }
       return { ...(await startPlan(tx, wanted, await treeOf(tx.db, id))), keys: {} }
     }),
   render: newPlanText,

@@ -14,6 +14,8 @@ declare module 'verbgate' {
       title: string
       description: string
       visibility: (typeof VISIBILITIES)[number]
+      /** 1 if it is private and its plan was not open to the workspace. Its forks then start private. */
+      confidential: number
       tasks: number
       created_at: number
     }
@@ -34,6 +36,7 @@ export const migrations: Migration[] = [
         title: 'text',
         description: 'text',
         visibility: 'text',
+        confidential: 'integer',
         tasks: 'integer',
         created_at: 'integer',
       },

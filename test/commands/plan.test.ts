@@ -174,3 +174,13 @@ describe('blueprints', () => {
     expect((await gw.fail(`blueprint fork ${id}`, { key: gw.agentKey })).code).toBe('not_found')
   })
 })
+
+test('a fork does not show the workspace what a private plan held, unless asked to', async () => {
+  const gw = await planned([{ title: 'Lay off' }], '--private')
+  const { personKey: key } = await gw.person('ann')
+  const { id } = await gw.json('blueprint save WEB')
+  await gw.ok(`blueprint fork ${id}`)
+  expect(await gw.ids('', { key })).toEqual([])
+  await gw.ok(`blueprint fork ${id} --no-private`)
+  expect(await gw.ids('', { key })).toEqual([3])
+})
