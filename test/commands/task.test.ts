@@ -391,3 +391,12 @@ test('a task that is moved out of a draft still waits for a person', async () =>
   await gw.ok('task activate 2 && task activate 3')
   expect(await gw.ready()).toEqual([2, 3])
 })
+
+test('a log line counts as a change to its task', async () => {
+  const gw = await planned([{ title: 'Long haul' }])
+  const { id } = await gw.json('goal create Arrive --achieved-by WEB')
+  later(15 * 24 * 60)
+  expect(await gw.ok(`goal read ${id}`)).toContain('stale')
+  await gw.ok('task update 1 --log "Halfway"')
+  expect(await gw.ok(`goal read ${id}`)).toContain('on track')
+})
