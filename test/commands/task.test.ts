@@ -400,3 +400,14 @@ test('a log line counts as a change to its task', async () => {
   await gw.ok('task update 1 --log "Halfway"')
   expect(await gw.ok(`goal read ${id}`)).toContain('on track')
 })
+
+test('a task with more subtasks or links than are shown says where the rest are', async () => {
+  const subtasks = Array.from({ length: 41 }, (_, at) => ({ title: `Part ${at}`, after: ['first'] }))
+  const gw = await planned([
+    { title: 'First', key: 'first' },
+    { title: 'Phase', subtasks },
+  ])
+  expect(await gw.ok('task read 1')).toContain('more: link list WEB-1')
+  expect(await gw.ok('task read 2')).toContain('more: task list --under WEB-2')
+  expect(await gw.ok('task read 3')).not.toContain('more:')
+})

@@ -33,6 +33,7 @@ export const taskContext = z.object({
   log: z.array(logEntry).describe('The latest entries, oldest first'),
   findings: z.array(passage).describe('What the tasks before it found'),
   neighbours: z.array(neighbour),
+  more: z.array(z.string()).optional().describe('Commands that list the neighbours that are too many to show'),
   knowledge: z.array(passage),
   similar: z.array(passage),
   ancestors: z.array(passage).describe('Its parent first, and its plan last'),
@@ -62,23 +63,31 @@ const latestEntries = prepared((db, { workspaceId, ref }: { workspaceId: string;
 const logOf = async ({ db, workspaceId }: Scope, ref: string): Promise<TaskContext['log']> =>
   (await latestEntries(db, { workspaceId, ref })).reverse().map(entryOf)
 
-/** Its links, blockers first, then its subtasks. */
-async function neighboursOf(context: Context, task: Task): Promise<Neighbour[]> {
+/** Its links, blockers first, then its subtasks; and the commands that list those that are too many. */
+async function neighboursOf(context: Context, task: Task): Promise<Pick<TaskContext, 'neighbours' | 'more'>> {
   const scope = scopeOf(context)
+  const more = new Set<string>()
   const linked = async (end: 'from' | 'to'): Promise<Neighbour[]> => {
     const all = await links.at(scope.db, scope.workspaceId, end, 'task', [task.ref])
     all.sort((a, b) => Number(b.relation === 'blocks') - Number(a.relation === 'blocks'))
+    if (all.length > NEIGHBOURS) more.add(`link list ${idOf(task)}`)
     const shown = all.length > 0 ? await links.visible(context, all.slice(0, NEIGHBOURS)) : []
     return shown.map((link) => neighbourOf(link, end === 'from'))
   }
   const children = task.leaf
     ? []
-    : await childrenOf(scope, task.ref).selectAll().orderBy('path').limit(NEIGHBOURS).execute()
-  return [
+    : await childrenOf(scope, task.ref)
+        .selectAll()
+        .orderBy('path')
+        .limit(NEIGHBOURS + 1)
+        .execute()
+  if (children.splice(NEIGHBOURS).length > 0) more.add(`task list --under ${idOf(task)}`)
+  const neighbours = [
     ...(await linked('to')),
     ...(await linked('from')),
     ...children.map((child) => ({ relation: 'subtask', id: idOf(child), title: child.title, status: statusOf(child) })),
   ]
+  return { neighbours, ...(more.size > 0 && { more: [...more] }) }
 }
 
 /** The outcomes of a task's blockers. Along a research chain it goes further back, and takes their notes too. */
@@ -158,6 +167,7 @@ export function contextText(found: Partial<TaskContext> & Pick<TaskContext, 'tas
     ...section('Log', found.log?.map(logLine) ?? []),
     ...passages('Findings', found.findings),
     ...section('Neighbours', found.neighbours?.map(neighbourLine) ?? []),
+    ...(found.more ?? []).map((line) => `more: ${line}`),
     ...passages('Knowledge', found.knowledge),
     ...passages('Similar tasks', found.similar),
     ...passages('Part of', found.ancestors),
@@ -195,7 +205,7 @@ export async function contextOf(context: Context, task: Task, { depth, budget }:
     ...(task.held && task.status === 'open' ? { held: await whyHeld(scope, task) } : {}),
     log: await logOf(scope, task.ref),
     findings: depth >= 2 ? await findingsFor(scope, task) : [],
-    neighbours: depth >= 2 ? await neighboursOf(context, task) : [],
+    ...(depth >= 2 ? await neighboursOf(context, task) : { neighbours: [] }),
     ...(depth >= 3 ? await relatedTo(context, task) : { knowledge: [], similar: [] }),
     ...(depth >= 4 ? await purposeOf(context, task) : { ancestors: [], goals: [] }),
     omitted: 0,

@@ -3,7 +3,7 @@ import { aboutText, contextOf, contextText, entryOf, taskContext } from '../mode
 import { worker } from '../model/fields.ts'
 import { findTask, lookUpTask } from '../model/records.ts'
 import { scopeOf } from '../model/scope.ts'
-import { logEntry, logLine, neighbour, taskDetail } from '../model/views.ts'
+import { logEntry, logLine, taskDetail } from '../model/views.ts'
 import { oneTask } from './common.ts'
 
 export const read = command({
@@ -13,14 +13,14 @@ export const read = command({
   effect: 'read',
   input: oneTask,
   positional: ['id'],
-  output: taskDetail.extend({ held: taskContext.shape.held, neighbours: z.array(neighbour), log: z.array(logEntry) }),
+  output: taskDetail.extend(taskContext.pick({ held: true, neighbours: true, more: true, log: true }).shape),
   examples: ['task read WEB-57'],
   async run({ id }, context) {
     const task = await findTask(scopeOf(context), id, 'view')
     const found = await contextOf(context, task, { depth: 2, budget: Number.POSITIVE_INFINITY })
-    return { ...found.task, held: found.held, neighbours: found.neighbours, log: found.log }
+    return { ...found.task, held: found.held, neighbours: found.neighbours, more: found.more, log: found.log }
   },
-  render: ({ held, neighbours, log, ...task }) => contextText({ task, held, neighbours, log }),
+  render: ({ held, neighbours, more, log, ...task }) => contextText({ task, held, neighbours, more, log }),
 })
 
 export const reachFlags = (depth: number) => ({
