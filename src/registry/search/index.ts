@@ -97,7 +97,9 @@ function scoresOf({ entries, postings }: Shelf, concepts: readonly Clue[][]): Fl
       const coverage = counted.has(term) ? 0 : closeness
       counted.add(term)
       for (const { at, weight, share } of postings.get(term) ?? []) {
-        const gain = Math.max(0, worth * closeness * weight - (best[at] ?? 0))
+        // A mere synonym tells less still where it stands far from the name.
+        const standing = closeness < 1 ? weight * Math.sqrt(weight) : weight
+        const gain = Math.max(0, worth * closeness * standing - (best[at] ?? 0))
         if (!best[at]) met[at] = (met[at] ?? 0) + 1
         best[at] = (best[at] ?? 0) + gain
         scores[at] = (scores[at] ?? 0) + gain

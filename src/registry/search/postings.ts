@@ -15,12 +15,16 @@ const WEIGHT = {
   choices: 0.6,
   details: 0.5,
   flags: 0.3,
+  flagHelp: 0.25,
   about: 0.2,
 }
 
 type Place = keyof typeof WEIGHT
 
 const DETAILS_CHARS = 300
+const FLAG_HELP_CHARS = 80
+
+const LINKS = /https?:\/\/\S+/g
 
 /** A term in one command. */
 export interface Posting {
@@ -102,8 +106,9 @@ function textsOf({ name, resource, command }: Entry): Record<Place, string> {
     summary: headline,
     aliases: command.aliases?.join(' ') ?? '',
     choices: choices.filter((choice) => typeof choice === 'string').join(' '),
-    details: [...rest, command.details].join(' ').slice(0, DETAILS_CHARS),
+    details: [...rest, command.details].join(' ').replace(LINKS, '').slice(0, DETAILS_CHARS),
     flags: flags.map(({ name }) => name).join(' '),
+    flagHelp: flags.map(({ schema }) => String(schema.description ?? '').slice(0, FLAG_HELP_CHARS)).join(' '),
     about: resource.summary,
   }
 }

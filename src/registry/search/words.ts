@@ -63,10 +63,7 @@ export function understand(query: string, resources: readonly string[]): Request
   // "plan a release" starts with a verb, and "plan list mine" with a resource.
   const [, head = '', tail = ''] = /^\s*([\w-]+):?\s+(?!(?:an?|the)\s)(\S.*)/s.exec(query) ?? []
   const within = resources.find((name) => name === head.toLowerCase())
-  const words = rejoined(
-    split((within ? tail : query).slice(0, 1000).replace(PREAMBLE, '')).slice(0, MAX_WORDS),
-    thesauri.first,
-  )
+  const words = rejoined(split(plain((within ? tail : query).slice(0, 1000))).slice(0, MAX_WORDS), thesauri.first)
   const concepts = new Map<string, Concept>()
   for (let at = 0; at < words.length; at++) {
     const thesaurus = concepts.size === 0 ? thesauri.first : thesauri.later
@@ -83,6 +80,14 @@ export function understand(query: string, resources: readonly string[]): Request
   for (const said of split(within ?? '').map(stem)) concepts.set(said, { said, meant: new Map() })
   return { concepts: [...concepts.values()], intent, within }
 }
+
+/** A request without its opening courtesy, and with the kind of each value that it quotes: `notes.md` is a file. */
+const plain = (request: string): string =>
+  request
+    .replace(PREAMBLE, '')
+    .replace(/\bhttps?:\/\/\S+/gi, 'url')
+    .replace(/\b[\w.+-]{1,64}@[\w.-]+\.[a-z]{2,}/gi, 'someone')
+    .replace(/\.(md|txt|json|ya?ml|csv|pdf|docx|xlsx|pptx|png|jpe?g|[jt]sx?|py)\b/gi, '$& file')
 
 function conceptOf(phrase: readonly string[], thesaurus: Thesaurus): Concept {
   const word = phrase.join('')
