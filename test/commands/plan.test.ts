@@ -184,3 +184,20 @@ test('a fork does not show the workspace what a private plan held, unless asked 
   await gw.ok(`blueprint fork ${id} --no-private`)
   expect(await gw.ids('', { key })).toEqual([3])
 })
+
+test('an editor cannot move a task out of a shared plan, and its owner can', async () => {
+  const gw = await startGateway()
+  const { agentKey: key } = await gw.person('eve')
+  await gw.ok('plan create Closed --key SHUT && plan create Open --key OPEN && plan share SHUT --editor eve')
+  const { id } = await gw.json('task create Secret --plan SHUT')
+  expect((await gw.fail(`task move ${id} --plan OPEN`, { key })).code).toBe('forbidden')
+  await gw.ok(`task move ${id} --plan OPEN`)
+})
+
+test('whoever takes a task gets the instructions of those above it, whatever the budget', async () => {
+  const gw = await startGateway()
+  const tree = [{ title: 'Migrate', agentInstructions: 'Never touch prod', subtasks: [{ title: 'Dump the tables' }] }]
+  await gw.ok(['plan', 'create', 'Data', '--key', 'DATA', '--tree', JSON.stringify(tree)])
+  expect(await gw.ok('task next')).toContain('Never touch prod')
+  expect(await gw.ok('task context 2 --depth 1 --budget 100')).toContain('Never touch prod')
+})

@@ -30,6 +30,7 @@ type Passage = z.output<typeof passage>
 export const taskContext = z.object({
   task: taskDetail,
   held: z.string().optional().describe('Why it cannot be claimed'),
+  inherited: z.array(passage).describe('The instructions of the tasks above it, which bind it too'),
   log: z.array(logEntry).describe('The latest entries, oldest first'),
   findings: z.array(passage).describe('What the tasks before it found'),
   neighbours: z.array(neighbour),
@@ -91,9 +92,9 @@ async function neighboursOf(context: Context, task: Task): Promise<Pick<TaskCont
 }
 
 /** The outcomes of a task's blockers. Along a research chain it goes further back, and takes their notes too. */
-async function findingsFor(scope: Scope, task: Task): Promise<Passage[]> {
+async function findingsFor(scope: Scope, lineage: readonly Task[]): Promise<Passage[]> {
   const findings = new Map<string, Passage>()
-  let later: Pick<Task, 'ref'>[] = [task, ...(await ancestorsOf(scope, task))]
+  let later: readonly Pick<Task, 'ref'>[] = lineage
   for (let hops = 0; hops < 2 && later.length > 0; hops++) {
     const edges = await edgesAt(scope, 'to', refsOf(later))
     const earlier = await loadTasks(
@@ -133,9 +134,12 @@ async function relatedTo(context: Context, task: Task): Promise<Pick<TaskContext
   return { knowledge, similar }
 }
 
-async function purposeOf(context: Context, task: Task): Promise<Pick<TaskContext, 'ancestors' | 'goals'>> {
+async function purposeOf(
+  context: Context,
+  task: Task,
+  above: readonly Task[],
+): Promise<Pick<TaskContext, 'ancestors' | 'goals'>> {
   const scope = scopeOf(context)
-  const above = (await ancestorsOf(scope, task)).reverse()
   const plan = await findPlan(scope, task.plan, 'view')
   const health = progressLine(await planProgress(scope, plan.key))
   const outgoing = [
@@ -148,7 +152,7 @@ async function purposeOf(context: Context, task: Task): Promise<Pick<TaskContext
       ...above.map((each) => ({
         id: idOf(each),
         title: each.title,
-        text: [clip(each.description, EXCERPT_CHARS), each.instructions].filter(Boolean).join('\n'),
+        text: clip(each.description, EXCERPT_CHARS),
       })),
       { id: plan.key, title: plan.title, text: `${health}. ${clip(plan.description, EXCERPT_CHARS)}`.trim() },
     ],
@@ -164,6 +168,7 @@ export function contextText(found: Partial<TaskContext> & Pick<TaskContext, 'tas
   return [
     ...detailLines(found.task),
     ...(found.held ? [`Not ready: ${found.held}`] : []),
+    ...passages('Instructions from above', found.inherited),
     ...section('Log', found.log?.map(logLine) ?? []),
     ...passages('Findings', found.findings),
     ...section('Neighbours', found.neighbours?.map(neighbourLine) ?? []),
@@ -200,14 +205,18 @@ export interface Reach {
 
 export async function contextOf(context: Context, task: Task, { depth, budget }: Reach): Promise<TaskContext> {
   const scope = scopeOf(context)
+  const above = await ancestorsOf(scope, task)
   const found: TaskContext = {
     task: detailOf(task),
     ...(task.held && task.status === 'open' ? { held: await whyHeld(scope, task) } : {}),
+    inherited: above
+      .filter((each) => each.instructions)
+      .map((each) => ({ id: idOf(each), title: each.title, text: each.instructions })),
     log: await logOf(scope, task.ref),
-    findings: depth >= 2 ? await findingsFor(scope, task) : [],
+    findings: depth >= 2 ? await findingsFor(scope, [task, ...above]) : [],
     ...(depth >= 2 ? await neighboursOf(context, task) : { neighbours: [] }),
     ...(depth >= 3 ? await relatedTo(context, task) : { knowledge: [], similar: [] }),
-    ...(depth >= 4 ? await purposeOf(context, task) : { ancestors: [], goals: [] }),
+    ...(depth >= 4 ? await purposeOf(context, task, above.toReversed()) : { ancestors: [], goals: [] }),
     omitted: 0,
   }
   return trim(found, budget)

@@ -1,6 +1,7 @@
-import { command, conflict, invalid, z } from 'verbgate'
+import { command, conflict, forbidden, invalid, type Tx, z } from 'verbgate'
 import { destinationOf } from '../api.ts'
 import { planFlags, taskId } from '../model/fields.ts'
+import { findPlan } from '../model/plans.ts'
 import { reconcile, whyHeld } from '../model/readiness.ts'
 import { findTask, idOf, log, parentsOf, reread, restoreHint } from '../model/records.ts'
 import { holderOf, requirePerson } from '../model/scope.ts'
@@ -28,10 +29,19 @@ export const move = command({
       const stays = where.parent === undefined && where.plan === undefined
       if (stays && !input.position) throw invalid('say where to: give --parent, --plan or --position')
       const destination = await destinationOf(tx, stays ? { parent: parentsOf(task)[0], plan: task.plan } : where)
+      if (destination.plan.key !== task.plan) await requireRightToTakeOut(tx, task.plan)
       return changeOf(tx, task, await moveTask(tx, by, task, destination, input.position))
     }),
   render: (change) => changeText(change, 'moved'),
 })
+
+/** Moving a task out of a closed plan shows it to others, and only the plan's owner chooses who sees it. */
+async function requireRightToTakeOut(tx: Tx, key: string): Promise<void> {
+  const { visibility, owner_id } = await findPlan(tx, key, 'edit')
+  if (visibility !== 'workspace' && owner_id !== tx.caller?.person.id) {
+    throw forbidden(`only the owner of ${key} can move a task out of it`, 'Ask them to.')
+  }
+}
 
 export const activate = command({
   ...updating,
