@@ -81,10 +81,12 @@ export async function postTo(gateway: LocalGateway, path: string, request: Outgo
   const { headers, body, signal } = request
   const init = { method: 'POST', headers, body, signal, duplex: 'half' } as RequestInit
   const response = await gateway.fetch(new Request(`http://localhost${path}`, init))
+  // Only an event stream can stay open, and making a body abortable costs more than most commands do.
+  const open = response.headers.get('content-type')?.startsWith('text/event-stream')
   return {
     status: response.status,
     header: (name) => response.headers.get(name) ?? undefined,
-    body: response.body?.pipeThrough(new TransformStream(), { signal }) ?? [],
+    body: (open ? response.body?.pipeThrough(new TransformStream(), { signal }) : response.body) ?? [],
   }
 }
 
