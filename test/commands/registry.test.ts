@@ -45,16 +45,17 @@ describe.each(entries)('$name', ({ name, command, scope, reach, effect, example 
     expect(text).toBe(await gw.ok(`help ${name}`))
   })
 
-  test.runIf(scope !== 'any' || effect !== 'read')('refuses a key with every scope but its own', async () => {
-    const others = scopes.filter((other) =>
-      scope === 'any' ? !access.canWrite([other]) : !access.grants([other], scope),
-    )
-    const key = await gw.key(`--all-workspaces ${others.map((other) => `--scope ${other}`).join(' ')}`)
-    expect(await gw.fail(example, { key, stdin })).toMatchObject({
-      code: 'forbidden',
-      message: expect.stringContaining('scope'),
+  if (scope !== 'any' || effect !== 'read')
+    test('refuses a key with every scope but its own', async () => {
+      const others = scopes.filter((other) =>
+        scope === 'any' ? !access.canWrite([other]) : !access.grants([other], scope),
+      )
+      const key = await gw.key(`--all-workspaces ${others.map((other) => `--scope ${other}`).join(' ')}`)
+      expect(await gw.fail(example, { key, stdin })).toMatchObject({
+        code: 'forbidden',
+        message: expect.stringContaining('scope'),
+      })
     })
-  })
 
   test('refuses a key that is denied it, under every name', async () => {
     const key = await gw.key(`--all-workspaces --scope admin --deny '${name}'`)
@@ -69,20 +70,22 @@ describe.each(entries)('$name', ({ name, command, scope, reach, effect, example 
     if (reach === 'installation') expect((await gw.fail(name, { key: outsider })).code).toBe('forbidden')
   })
 
-  test.runIf(effect === 'destructive')('waits for its playbook', async () => {
-    const error = await gw.fail(example, {
-      key: await gw.key('--all-workspaces --scope admin'),
-      stdin: stdinFor(example),
+  if (effect === 'destructive')
+    test('waits for its playbook', async () => {
+      const error = await gw.fail(example, {
+        key: await gw.key('--all-workspaces --scope admin'),
+        stdin: stdinFor(example),
+      })
+      expect(error.code).toBe('instructions_required')
+      expect(error.hint).toContain(catalog.require(name.split(' ')[0]).playbook)
     })
-    expect(error.code).toBe('instructions_required')
-    expect(error.hint).toContain(catalog.require(name.split(' ')[0]).playbook)
-  })
 
-  test.runIf(effect !== 'read')('is refused by cmd_read', async () => {
-    const client = await gw.mcp(gw.adminKey, { path: '/mcp?tools=split' })
-    const { content } = await client.callTool({ name: 'cmd_read', arguments: { cmd: example, stdin } })
-    expect(content[0].text).toMatch(/^error forbidden: .* runs only reads/)
-  })
+  if (effect !== 'read')
+    test('is refused by cmd_read', async () => {
+      const client = await gw.mcp(gw.adminKey, { path: '/mcp?tools=split' })
+      const { content } = await client.callTool({ name: 'cmd_read', arguments: { cmd: example, stdin } })
+      expect(content[0].text).toMatch(/^error forbidden: .* runs only reads/)
+    })
 })
 
 test.each(catalog.resources)('$name has a playbook of under 400 words', ({ playbook }) => {
