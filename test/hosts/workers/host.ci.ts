@@ -5,8 +5,8 @@ import { sqlite } from 'verbgate/stores/sqlite'
 import { expect, onTestFinished, test } from 'vitest'
 import { httpUpstream } from '../../mount/http-server.ts'
 import { newMachine } from '../../support/cli.ts'
-import { fill, portrait } from '../sample.mjs'
-import { expectSample, KEYS, saveBackup, startNode } from '../support.ts'
+import { fill, KEYS, portrait } from '../sample.mjs'
+import { expectSample, saveBackup, startNode } from '../support.ts'
 import { newFolder, run } from './support.ts'
 
 const log = () => {}

@@ -6,7 +6,7 @@ import { promisify } from 'node:util'
 import { afterAll, onTestFinished } from 'vitest'
 import { clientOf } from '../../support/client.ts'
 import { startWorkerd, TOOLS } from '../../support/workerd.ts'
-import { ADMIN_KEY, KEYS } from '../support.ts'
+import { ADMIN_KEY, KEYS } from '../sample.mjs'
 
 export const ROOT = join(import.meta.dirname, '../../..')
 export const WRANGLER = join(TOOLS, 'node_modules/wrangler/bin/wrangler.js')

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { newMachine } from '../../support/cli.ts'
 import { clientOf } from '../../support/client.ts'
-import { ADMIN_KEY, KEYS } from '../support.ts'
+import { ADMIN_KEY, KEYS } from '../sample.mjs'
 import { dryRun, NODE_ONLY, newFolder, QUIET, ROOT, WRANGLER } from './support.ts'
 
 const FREE_PLAN_KIB = 3 * 1024
