@@ -20,7 +20,7 @@ beforeAll(async () => {
 const names = async (worker) => (await worker.json('ledger list')).map(({ name }) => name)
 
 test("a user's Worker that imports the package takes in nothing that needs Node", () => {
-  expect(packages).toContain('kysely')
+  expect(packages).toContain('fastest-levenshtein')
   expect(packages.filter((name) => NODE_ONLY.includes(name))).toEqual([])
 })
 
