@@ -305,3 +305,10 @@ test.runIf(gw.store)('no token is stored, even from a chain whose answer is too 
     expect(rows.flatMap(Object.values).join(' ')).not.toContain(token)
   }
 })
+
+test('a connection stays usable after a call that is refused before its body is read', async () => {
+  for (let round = 0; round < 100; round++) {
+    expect(await code('help', 'vg_wrong')).toBe('unauthorized')
+    await whoami(gw.agentKey)
+  }
+})

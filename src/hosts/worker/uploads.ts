@@ -1,6 +1,6 @@
 import { LIMITS } from '../../limits.ts'
 
-/** A body up to this size has been sent whole by the time that it is refused. */
+/** A body up to this size is read whole at once, which costs less than a stream. */
 const SMALL_BYTES = 64 * 1024
 
 /**
@@ -8,7 +8,10 @@ const SMALL_BYTES = 64 * 1024
  * learns what was wrong. So what is left of a refused upload is read, and dropped, before the refusal is sent.
  */
 export async function hearingOut(request: Request, serve: (request: Request) => Promise<Response>): Promise<Response> {
-  if (Number(request.headers.get('content-length') ?? Infinity) <= SMALL_BYTES || !request.body) return serve(request)
+  if (!request.body) return serve(request)
+  if (Number(request.headers.get('content-length') ?? Infinity) <= SMALL_BYTES) {
+    return serve(new Request(request, { body: await request.arrayBuffer() }))
+  }
   const reader = request.body.getReader()
   let last: ReturnType<typeof reader.read> | undefined
   // The runtime allows one pending read.
