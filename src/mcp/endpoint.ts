@@ -1,5 +1,4 @@
 import {
-  classifyInboundRequest,
   createMcpHandler,
   type JSONRPCRequest,
   SERVER_INFO_META_KEY,
@@ -10,6 +9,7 @@ import type { Call, Task } from '../dispatch/call.ts'
 import type { Dispatcher } from '../dispatch/dispatcher.ts'
 import { conflict } from '../errors.ts'
 import { isObject } from '../grammar/json.ts'
+import { classify } from './classify.ts'
 import { Exchange } from './exchange.ts'
 import { serverFor, serverInfo } from './server.ts'
 import { callTool, hasTool, type Peer, toolResult } from './tools.ts'
@@ -38,11 +38,10 @@ export class McpEndpoint {
   handle(request: Request, body: unknown, peer: Peer): Promise<Response> {
     const version = request.headers.get('mcp-protocol-version') ?? undefined
     const older = version === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(version)
-    if (older && isPlainCall(body) && hasTool(body.params?.name, peer)) return this.#call(request, body, peer, false)
     const method = request.headers.get('mcp-method') ?? undefined
     const name = request.headers.get('mcp-name') ?? undefined
     const headers = { protocolVersionHeader: version, mcpMethodHeader: method, mcpNameHeader: name }
-    const { kind } = classifyInboundRequest({ httpMethod: 'POST', ...headers, body })
+    const kind = classify(headers, body)
     const message = (isObject(body) ? body : {}) as Partial<JSONRPCRequest>
     const served =
       kind === 'legacy'
@@ -97,16 +96,6 @@ export class McpEndpoint {
     if (initializes && response.ok) response.headers.set('mcp-session-id', crypto.randomUUID())
     return response
   }
-}
-
-const isId = (value: unknown): boolean => typeof value === 'string' || Number.isSafeInteger(value)
-
-/** A tool call with nothing in it for the SDK to classify. Finding that out would cost it a twentieth of the call. */
-function isPlainCall(body: unknown): body is JSONRPCRequest {
-  if (!isObject(body) || !isObject(body.params) || Object.keys(body).length !== 4) return false
-  const meta = body.params._meta
-  const plainMeta = meta === undefined || (isObject(meta) && Object.keys(meta).length === 1 && isId(meta.progressToken))
-  return body.jsonrpc === '2.0' && body.method === 'tools/call' && isId(body.id) && plainMeta
 }
 
 const callKey = ({ caller, session }: Peer, id: unknown): string => `${caller.key.id} ${session} ${JSON.stringify(id)}`

@@ -151,6 +151,11 @@ test("revision 2026-07-28 is served, and the SDK's header checks hold for a call
       expect((await send(message, { ...headers, [name]: value })).status).toBe(400)
   }
   expect((await send(call('help'), { 'mcp-protocol-version': '1999-01-01' })).status).toBe(400)
+  // A verdict that is remembered for one envelope is not given to another.
+  for (const change of [{ 'io.modelcontextprotocol/clientCapabilities': 5 }, { progressToken: {} }]) {
+    const params = { ...message.params, _meta: { ...message.params._meta, ...change } }
+    expect((await send({ ...message, params }, headers)).status).toBe(400)
+  }
 })
 
 test('the tool loads at once in Claude Code, and its description is enough to start', async () => {
