@@ -76,6 +76,8 @@ export interface Task {
   stop(reason: CommandError): void
 }
 
+export const wantsJson = ({ options }: Step): boolean => Boolean(options.json || options.jq)
+
 /** The same for two steps that ask the same thing, however they were spelled. Secrets are left out. */
 export function fingerprint({ entry, workspace, given }: Step): string {
   const { flags } = contractOf(entry.command)

@@ -2,13 +2,11 @@ import type { CommandError } from '../errors.ts'
 import { contractOf } from '../registry/command.ts'
 import type { Running } from '../services/jobs/runner.ts'
 import { auditRow } from './audit.ts'
-import type { Call, Outcome, Step, Task } from './call.ts'
+import { type Call, type Outcome, type Step, type Task, wantsJson } from './call.ts'
 import { Execution } from './execution.ts'
 import { asItStands } from './plan.ts'
 import { asCommandError, failure, withHint } from './render.ts'
 import type { Runtime } from './runtime.ts'
-
-export const wantsJson = ({ options }: Step): boolean => Boolean(options.json || options.jq)
 
 export const returnsSecret = ({ entry }: Step): boolean => contractOf(entry.command).returnsSecret
 

@@ -10,7 +10,7 @@ import { type StagedBlob, stageBlob } from '../services/blobs.ts'
 import type { WorkerTask } from '../services/pool.ts'
 import { type SearchHit, type SearchQuery, type Similar, search, similar } from '../services/search/index.ts'
 import type { Db } from '../store/store.ts'
-import type { Call, Lesson, Step, Task } from './call.ts'
+import { type Call, type Lesson, type Step, type Task, wantsJson } from './call.ts'
 import type { Runtime } from './runtime.ts'
 
 export interface Hooks {
@@ -39,7 +39,7 @@ export class StepContext implements Context {
   #controller: AbortController | undefined
 
   constructor(runtime: Runtime, call: Call, step: Step, hooks: Hooks) {
-    const json = Boolean(step.options.json || step.options.jq)
+    const json = wantsJson(step)
     this.#runtime = runtime
     this.#call = call
     this.#step = step
